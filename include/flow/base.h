@@ -1,0 +1,35 @@
+/** @file
+ * What every other header needs: durations, option structs and the library's linkage. */
+#ifndef FLOW_BASE_H
+#define FLOW_BASE_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/** A span of time, or a reading of a clock, in nanoseconds. */
+typedef int64_t flow_duration_t;
+/** `n` milliseconds. */
+#define FLOW_MS(n) ((flow_duration_t)((n)*INT64_C(1000000)))
+/** `n` seconds. */
+#define FLOW_SECONDS(n) ((flow_duration_t)((n)*INT64_C(1000000000)))
+/** A wait without a limit. */
+#define FLOW_FOREVER INT64_MAX
+
+/** A pointer to a struct of options that lasts until the end of the enclosing block:
+ * `FLOW_OPTIONS(flow_channel_options_t, .name = "jobs")`. Fields that are not named are zero.
+ * Every struct that a caller fills in starts with its size, and can therefore grow. */
+#define FLOW_OPTIONS(...) FLOW_OPTIONS_(__VA_ARGS__, )
+
+/** @cond */
+#define FLOW_OPTIONS_(T, ...) (&(const T){.size_ = sizeof(T), __VA_ARGS__})
+#define FLOW_PASTE2_(a, b) a##b
+#define FLOW_PASTE_(a, b) FLOW_PASTE2_(a, b)
+#ifdef __cplusplus
+#define FLOW_BEGIN_API_ _Pragma("GCC visibility push(default)") extern "C" {
+#define FLOW_END_API_ } _Pragma("GCC visibility pop")
+#else
+#define FLOW_BEGIN_API_ _Pragma("GCC visibility push(default)")
+#define FLOW_END_API_ _Pragma("GCC visibility pop")
+#endif
+/** @endcond */
+#endif

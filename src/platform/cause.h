@@ -1,0 +1,40 @@
+/* A failure together with its message, as it is stored and passed between coroutines. */
+#ifndef FLOW_PLATFORM_CAUSE_H
+#define FLOW_PLATFORM_CAUSE_H
+#include "platform/compiler.h"
+#include <flow/status.h>
+
+/* One word: zero for FLOW_OK, a bare status (which needs no memory), or a counted reference to an
+ * immutable record. */
+typedef struct {
+    uintptr_t bits;
+} flow_cause_t;
+
+/* Where the failure "last received here" is kept: in the running coroutine, or NULL outside one. */
+extern FLOW_THREAD_LOCAL flow_cause_t *flow_received_cause;
+
+static inline bool flow_cause_is_set(flow_cause_t cause)
+{
+    return cause.bits != 0;
+}
+
+flow_status_t flow_cause_status(flow_cause_t cause);
+flow_cause_t flow_cause_bare(flow_status_t status);
+flow_cause_t flow_cause_ref(flow_cause_t cause);
+/* Drops the reference, and leaves FLOW_OK. */
+void flow_cause_clear(flow_cause_t *cause);
+
+/* A new reference to `status`, with its message if it is the failure last received here. */
+flow_cause_t flow_cause_capture(flow_status_t status);
+/* Makes `cause`, which is borrowed, the failure last received here. Returns its status. */
+flow_status_t flow_cause_raise(flow_cause_t cause);
+/* Returns `status`, and makes sure that no earlier message is taken for its own. */
+flow_status_t flow_raise(flow_status_t status);
+
+/* Takes over `later`. It becomes `*first`, or if that is another failure, is suppressed by it. */
+void flow_cause_add(flow_cause_t *first, flow_cause_t later);
+/* Gives the failure `status`, last received here, an origin unless it has one. */
+void flow_cause_place(flow_status_t status, flow_location_t origin);
+/* Drops the calling thread's own last failure. */
+void flow_cause_forget(void);
+#endif

@@ -1,0 +1,47 @@
+/* Small things that C leaves to the compiler. */
+#ifndef FLOW_PLATFORM_COMPILER_H
+#define FLOW_PLATFORM_COMPILER_H
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define FLOW_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define FLOW_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define FLOW_CONTAINER(pointer, T, member) ((T *)(void *)((char *)(pointer)-offsetof(T, member)))
+
+/* The fast model needs room in the static TLS block, which only glibc keeps for dlopen. */
+#ifdef __GLIBC__
+#define FLOW_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define FLOW_THREAD_LOCAL _Thread_local
+#endif
+
+static inline size_t flow_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t flow_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* The first address from `at` on that is a multiple of `align`, a power of two. */
+static inline void *flow_align(void *at, size_t align)
+{
+    return (char *)at + (-(uintptr_t)at & (align - 1));
+}
+
+/* Fills `*to` from a caller's struct that starts with its size and may be older, newer or NULL. */
+static inline void flow_read_options(void *to, size_t size, const void *from)
+{
+    size_t given = from ? flow_min(*(const size_t *)from, size) : 0;
+    if (FLOW_LIKELY(given == size)) {
+        memcpy(to, from, size);
+        return;
+    }
+    memset(to, 0, size);
+    if (given)
+        memcpy(to, from, given);
+}
+#endif

@@ -1,0 +1,15 @@
+/* All of the library's memory. Small blocks come from a cache of the calling thread. */
+#ifndef FLOW_PLATFORM_MEMORY_H
+#define FLOW_PLATFORM_MEMORY_H
+#include <stddef.h>
+
+/* Aligned like malloc's; NULL without memory. For more alignment, add it and use flow_align(). */
+void *flow_alloc(size_t size) __attribute__((malloc));
+void *flow_alloc_zeroed(size_t size) __attribute__((malloc));
+/* `size` is the size that was asked for. Accepts NULL. Any thread may free any block. */
+void flow_free(void *block, size_t size);
+
+/* A copy of `text`, to be given to flow_text_free(); NULL without memory. */
+char *flow_text_copy(const char *text);
+void flow_text_free(char *text);
+#endif
