@@ -1,0 +1,52 @@
+# Each folder lists its own files in its local.am.
+ACLOCAL_AMFLAGS = -I build-aux
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/tests $(CHECK_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+# Programs in the tree link libflow.a: they run in place, and tests reach hidden functions.
+AM_LDFLAGS = -static
+LDADD = libflow.la
+
+lib_LTLIBRARIES = libflow.la
+libflow_la_SOURCES =
+libflow_la_CPPFLAGS = -DFLOW_BUILDING_ -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include
+libflow_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden $(LIBRARY_CFLAGS)
+libflow_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(LIBRARY_LDFLAGS)
+
+flowincludedir = $(includedir)/flow
+flowinclude_HEADERS =
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = flow.pc
+
+noinst_PROGRAMS =
+check_PROGRAMS =
+dist_check_SCRIPTS =
+dist_doc_DATA = LICENSE
+EXTRA_DIST =
+CLEANFILES =
+
+TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
+
+include include/flow/local.am
+include src/platform/local.am
+include src/dispatch/local.am
+include src/core/local.am
+include src/channel/local.am
+include src/flow/local.am
+include src/io/local.am
+include examples/local.am
+include bench/local.am
+include doc/local.am
+
+if HAVE_CHECK
+include tests/support/local.am
+include tests/platform/local.am
+include tests/dispatch/local.am
+include tests/core/local.am
+include tests/channel/local.am
+include tests/flow/local.am
+include tests/io/local.am
+else
+check-local:
+	@echo 'The tests need Check (Debian package: check). Install it and configure again.' >&2; exit 1
+endif

@@ -1,0 +1,49 @@
+AC_PREREQ([2.69])
+AC_INIT([libflow], [1.0.0])
+AC_CONFIG_SRCDIR([include/flow/base.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([build-aux])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Werror])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+: ${AR_FLAGS=cr} ${ARFLAGS=cr}
+AC_SUBST([ARFLAGS])
+AM_PROG_AR
+AC_SYS_LARGEFILE
+LT_INIT
+PKG_PROG_PKG_CONFIG
+
+dnl FLOW_PROBE(VARIABLE, FLAGS): appends to VARIABLE each of FLAGS that builds without a warning.
+AC_DEFUN([FLOW_PROBE], [
+flow_user_cflags=$CFLAGS
+for flow_flag in m4_normalize([$2]); do
+    AC_MSG_CHECKING([whether $CC accepts $flow_flag])
+    CFLAGS="$flow_user_cflags -Werror $flow_flag"
+    AC_LINK_IFELSE([AC_LANG_SOURCE([int main(void) { return 0; }])],
+                   [AC_MSG_RESULT([yes]); $1="$$1 $flow_flag"], [AC_MSG_RESULT([no])])
+done
+CFLAGS=$flow_user_cflags
+AC_SUBST([$1])])
+
+AC_MSG_CHECKING([for C11 atomics and label addresses])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <stdatomic.h>]], [[void *at = &&end; goto *at; end:]])],
+                  [AC_MSG_RESULT([yes])],
+                  [AC_MSG_RESULT([no]); AC_MSG_ERROR([libflow needs GCC or Clang])])
+AC_CHECK_HEADER([pthread.h], [], [AC_MSG_ERROR([libflow needs POSIX threads])], [/**/])
+
+FLOW_PROBE([WARNING_CFLAGS], [
+    -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
+    -Wwrite-strings -Wvla -Wimplicit-fallthrough])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+
+dnl Calls inside the shared library go straight to their target.
+FLOW_PROBE([LIBRARY_CFLAGS], [-fno-semantic-interposition])
+FLOW_PROBE([LIBRARY_LDFLAGS], [-Wl,-Bsymbolic-functions])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_CONFIG_FILES([Makefile flow.pc])
+AC_OUTPUT
