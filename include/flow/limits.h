@@ -1,0 +1,21 @@
+/** @file
+ * Limits on what can grow. Input past one fails quickly with #FLOW_ELIMIT. */
+#ifndef FLOW_LIMITS_H
+#define FLOW_LIMITS_H
+#include <flow/status.h>
+FLOW_BEGIN_API_
+
+/** The limits that hold for the whole process. */
+typedef enum {
+    FLOW_LIMIT_FRAME_DEPTH, /**< Frames on one coroutine's stack: 1,000,000, at most 8,000,000. */
+    FLOW_LIMIT_LINE_LENGTH, /**< Bytes in a line, where no option says otherwise: 16 MiB. */
+} flow_limit_t;
+
+/** The value of `limit`, or 0 if there is no such limit. Any thread. */
+size_t flow_limit_get(flow_limit_t limit);
+/** Changes `limit` from now on. Any thread. Fails with #FLOW_EMISUSE if there is no such limit, or
+ * if `value` is 0 or above its maximum. */
+flow_status_t flow_limit_set(flow_limit_t limit, size_t value);
+
+FLOW_END_API_
+#endif

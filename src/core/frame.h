@@ -1,0 +1,176 @@
+/* A coroutine's stack of frames: bump-allocated in segments that never move. */
+#ifndef FLOW_CORE_FRAME_H
+#define FLOW_CORE_FRAME_H
+#include "core/runner.h"
+
+/* Where emitted items go. Both functions take their items whatever happens, do not check for
+ * cancellation unless they must wait, and return like a step function. */
+typedef struct flow_sink flow_sink_t;
+struct flow_sink {
+    const flow_type_t *type;
+    /* Has finished with `item`, a checked slot, when it returns. */
+    flow_status_t (*one)(flow_co_t *co, flow_sink_t *sink, flow_slot_t item);
+    /* `items` stay in place until the call has ended. `count` is not 0. */
+    flow_status_t (*many)(flow_co_t *co, flow_sink_t *sink, void *items, size_t count);
+};
+
+/* What FLOW_EMIT and FLOW_ITEM mean in a frame. Calls and bodies inherit it. */
+typedef struct {
+    flow_sink_t *sink;
+    void *item;
+    size_t item_size;
+    bool shared; /* children inherit it too */
+} flow_env_t;
+
+/* The bits of a frame's `point.flags_`. */
+enum {
+    FLOW_FRAME_BODY = 1,        /* it is a flow_body_frame_t */
+    FLOW_FRAME_SCOPELESS = 2,   /* a body whose launches and defers belong to its owner */
+    FLOW_FRAME_RELAYED = 4,     /* a body whose leaving is left to the frame below to pass on */
+    FLOW_FRAME_MUTE = 8,        /* may not emit; inherited with `env` */
+    FLOW_FRAME_STACKED = 16,    /* its memory is the top of the stack */
+    FLOW_FRAME_SEGMENTED = 32,  /* and the start of a segment */
+    FLOW_FRAME_CLOSING = 64,    /* its step has ended, and its scope is ending */
+    FLOW_FRAME_STARVED = 128,   /* it is running a deferred body that there was no memory for */
+};
+
+struct flow_frame {
+    struct flow_point_ point;
+    const flow_fn_t *fn;
+    void *self;
+    flow_frame_t *below;
+    flow_scope_t *scope; /* NULL until needed */
+    const flow_env_t *env;
+};
+
+/* A run of the braces that are written in `owner`, whose step function and `self` it shares. */
+typedef struct {
+    flow_frame_t frame;
+    flow_frame_t *owner;
+} flow_body_frame_t;
+
+/* Describes one of the library's own step functions, whose `self` is a `T`. */
+#define FLOW_STEP_FN(label, T, function)                                                           \
+    {                                                                                              \
+        .size_ = sizeof(flow_fn_t), .name = (label), .file = __FILE__, .frame_size = sizeof(T),    \
+        .frame_align = _Alignof(T), .step = (function), .internal_ = true                          \
+    }
+
+static inline bool flow_frame_is(const flow_frame_t *frame, unsigned flags)
+{
+    return (frame->point.flags_ & flags) != 0;
+}
+
+static inline flow_frame_t *flow_frame_owner(flow_frame_t *body)
+{
+    return FLOW_CONTAINER(body, flow_body_frame_t, frame)->owner;
+}
+
+/* Did a body end with `break`, or a successful `return`? */
+static inline bool flow_is_leaving(flow_status_t status)
+{
+    return status == FLOW_BODY_BREAK_ || status == FLOW_BODY_RETURN_;
+}
+
+/* Pushes a frame of `fn` that inherits the caller's environment; its `self` is `size` bytes that
+ * are not initialised. On failure: NULL, and flow_push_failure() gives the status. */
+flow_frame_t *flow_frame_push_sized(flow_co_t *co, const flow_fn_t *fn, size_t size, size_t align);
+
+static inline flow_frame_t *flow_frame_push(flow_co_t *co, const flow_fn_t *fn)
+{
+    return flow_frame_push_sized(co, fn, fn->frame_size, fn->frame_align);
+}
+
+/* The same for a checked block: copies its arguments and zeroes its locals. */
+flow_frame_t *flow_frame_push_block(flow_co_t *co, flow_block_t block);
+
+static inline flow_status_t flow_push_failure(flow_co_t *co)
+{
+    return flow_cause_status(co->received);
+}
+
+/* Puts a frame on top whose memory is elsewhere, and whose `fn`, `self` and `env` are set. */
+static inline void flow_frame_link(flow_co_t *co, flow_frame_t *frame, void *label, unsigned flags)
+{
+    flow_frame_t *below = co->top;
+    unsigned depth = below->point.depth_ + 1U;
+    frame->point = (struct flow_point_){label, 0, flags & 0xffU, depth & 0xffffffU};
+    frame->below = below;
+    frame->scope = NULL;
+    co->top = frame;
+}
+
+/* Puts a run of `body` on top, in memory that outlasts it. */
+static inline void flow_body_link(flow_co_t *co, flow_body_frame_t *run, flow_body_t body,
+                                  unsigned flags)
+{
+    flow_frame_t *owner = body.frame_;
+    run->owner = owner;
+    run->frame.fn = owner->fn;
+    run->frame.self = owner->self;
+    run->frame.env = owner->env;
+    flow_frame_link(co, &run->frame, body.label_,
+                    flags | FLOW_FRAME_BODY | (owner->point.flags_ & FLOW_FRAME_MUTE));
+}
+
+void flow_segment_pop(flow_co_t *co, flow_frame_t *first);
+
+static inline void flow_frame_pop(flow_co_t *co, flow_frame_t *frame)
+{
+    co->top = frame->below;
+    if (FLOW_UNLIKELY(flow_frame_is(frame, FLOW_FRAME_SEGMENTED)))
+        flow_segment_pop(co, frame);
+    else if (flow_frame_is(frame, FLOW_FRAME_STACKED))
+        co->free = (char *)frame;
+}
+
+/* What flow_frame_end() does if the frame has a scope, or did not simply succeed. */
+flow_status_t flow_frame_unwind(flow_co_t *co, flow_frame_t *frame, flow_status_t returned);
+
+/* The top frame's step has returned: ends its scope, pops it, and returns its outcome. */
+static inline flow_status_t flow_frame_end(flow_co_t *co, flow_frame_t *frame,
+                                           flow_status_t returned)
+{
+    unsigned kind = frame->point.flags_ & (FLOW_FRAME_BODY | FLOW_FRAME_STARVED);
+    bool succeeded = kind == 0 ? returned == FLOW_OK || returned == FLOW_FN_END_
+                               : kind == FLOW_FRAME_BODY && returned == FLOW_BODY_END_;
+    if (FLOW_UNLIKELY(!succeeded || frame->scope))
+        return flow_frame_unwind(co, frame, returned);
+    flow_frame_pop(co, frame);
+    return FLOW_OK;
+}
+
+/* Gives `status` to the step of `frame`, which is on top, and returns the frame's outcome.
+ * FLOW_SUSPENDED passes through: the runner then does the same later. So a call that pushes a frame,
+ * begins something and returns this has a step that deals with how that something ended. */
+static inline flow_status_t flow_frame_continue(flow_co_t *co, flow_frame_t *frame,
+                                                flow_status_t status)
+{
+    if (status != FLOW_SUSPENDED)
+        status = frame->fn->step(co, frame, frame->self, status);
+    return status == FLOW_SUSPENDED ? status : flow_frame_end(co, frame, status);
+}
+
+/* Starts the top frame, inline if the C stack allows, and returns its outcome or FLOW_SUSPENDED. */
+static inline flow_status_t flow_frame_run(flow_co_t *co, flow_frame_t *frame)
+{
+    return flow_c_stack_is_deep() ? flow_bounce(co, FLOW_OK)
+                                  : flow_frame_continue(co, frame, FLOW_OK);
+}
+
+/* What the frame `construct`, which ran `body` as FLOW_FRAME_RELAYED, returns in place of `status`.
+ * If the body was left and other frames stand between, those are cancelled. */
+flow_status_t flow_body_relay(flow_frame_t *construct, flow_body_t body, flow_status_t status);
+
+/* FLOW_OK if `block` can be run. */
+flow_status_t flow_check_block(flow_block_t block, const char *who);
+
+static inline void flow_block_release(flow_block_t block)
+{
+    if (block.release_)
+        block.release_(block.owned_);
+}
+
+/* The top frame's sink, or FLOW_EMISUSE if it has none or may not emit. */
+flow_status_t flow_current_sink(flow_co_t *co, flow_sink_t **sink, const char *who);
+#endif

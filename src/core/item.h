@@ -1,0 +1,102 @@
+/* Moving items whose type is known only at run time. */
+#ifndef FLOW_CORE_ITEM_H
+#define FLOW_CORE_ITEM_H
+#include "platform/compiler.h"
+#include <flow/item.h>
+
+/* memcpy, with no call for the usual sizes. */
+static inline void flow_copy_bytes(void *to, const void *from, size_t size)
+{
+    if (FLOW_LIKELY(size == 8))
+        memcpy(to, from, 8);
+    else if (size == 4)
+        memcpy(to, from, 4);
+    else
+        memcpy(to, from, size);
+}
+
+static inline void *flow_item_at(const flow_type_t *type, void *items, size_t index)
+{
+    return (char *)items + index * type->size;
+}
+
+static inline void flow_item_move(const flow_type_t *type, void *to, void *from)
+{
+    size_t size = type->size;
+    flow_copy_bytes(to, from, size);
+    if (type->drop)
+        memset(from, 0, size);
+}
+
+static inline void flow_items_move(const flow_type_t *type, void *to, void *from, size_t count)
+{
+    memcpy(to, from, count * type->size);
+    if (type->drop)
+        memset(from, 0, count * type->size);
+}
+
+static inline void flow_item_drop(const flow_type_t *type, void *item)
+{
+    if (type->drop)
+        flow_type_drop(type, item);
+}
+
+void flow_items_drop(const flow_type_t *type, void *items, size_t count);
+
+static inline bool flow_type_is_move_only(const flow_type_t *type)
+{
+    return type->drop && !type->copy;
+}
+
+static inline bool flow_slot_is_const(flow_slot_t slot)
+{
+    return (slot.kind & FLOW_CONST_) != 0;
+}
+
+/* Moves the item of a checked slot to `to`, or copies it if the slot is const. */
+static inline flow_status_t flow_item_take(const flow_type_t *type, void *to, flow_slot_t from)
+{
+    if (FLOW_UNLIKELY(flow_slot_is_const(from)))
+        return flow_type_copy(type, to, from.at);
+    flow_item_move(type, to, from.at);
+    return FLOW_OK;
+}
+
+/* What a call that takes its item whatever happens does with it when it fails. */
+static inline void flow_item_discard(const flow_type_t *type, flow_slot_t item)
+{
+    if (!flow_slot_is_const(item))
+        flow_item_drop(type, item.at);
+}
+
+/* In these checks `who` is the public function that the message names. */
+flow_status_t flow_check_type(const flow_type_t *type, const char *who);
+flow_status_t flow_check_odd_slot(const flow_type_t *type, flow_slot_t slot, bool written,
+                                  const char *who);
+
+static inline bool flow_slot_is_exactly(const flow_type_t *type, flow_slot_t slot)
+{
+    return slot.size == type->size && slot.kind == type->kind_ && slot.at;
+}
+
+/* Can a `type` be taken from `slot`? */
+static inline flow_status_t flow_check_source(const flow_type_t *type, flow_slot_t slot,
+                                              const char *who)
+{
+    return FLOW_LIKELY(flow_slot_is_exactly(type, slot))
+               ? FLOW_OK
+               : flow_check_odd_slot(type, slot, false, who);
+}
+
+/* Can a `type` be put into `slot`? */
+static inline flow_status_t flow_check_target(const flow_type_t *type, flow_slot_t slot,
+                                              const char *who)
+{
+    return FLOW_LIKELY(flow_slot_is_exactly(type, slot))
+               ? FLOW_OK
+               : flow_check_odd_slot(type, slot, true, who);
+}
+
+/* Keyed with a secret of the process, so that input cannot be made to collide. */
+uint64_t flow_hash_bytes(const void *data, size_t size);
+#endif

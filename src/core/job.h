@@ -1,0 +1,48 @@
+/* A coroutine's life: made, launched, completed. */
+#ifndef FLOW_CORE_JOB_H
+#define FLOW_CORE_JOB_H
+#include "core/scope.h"
+#include "core/waiter.h"
+
+/* Where a function's result waits for its taker. */
+typedef struct {
+    const flow_type_t *type;
+    void *at;
+    bool set;
+} flow_result_t;
+
+/* What only some jobs need; every one that has a handle does. */
+struct flow_job_details {
+    size_t size;
+    flow_context_t context; /* the job's own if it has a dispatcher */
+    char *name;
+    flow_wait_queue_t joiners;
+    flow_cause_t outcome; /* constant once it has ended */
+    flow_result_t result;
+    bool result_taken;
+    void *owned;
+    void (*release)(void *);
+    /* For whoever made the job: called once with its outcome, before its joiners and its parent
+     * learn of it. True if that has dealt with a failure. */
+    bool (*on_end)(void *arg, flow_cause_t outcome);
+    void *on_end_arg;
+};
+
+/* flow_launch() in two halves, so that the job can be set up in between: its `details`, which it has
+ * if `detailed`, and the `env` of its first frame. The first half takes `block` and fills
+ * `options->job`. Without a scope the job is a root, and `options` must name a dispatcher. */
+flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_t block,
+                              const flow_launch_options_t *options, bool detailed, const char *who);
+/* Cannot fail. The coroutine may be gone when this returns. */
+void flow_job_launch(flow_co_t *co, flow_start_t start);
+/* Called by the runner when the first frame has been popped. */
+void flow_job_complete(flow_co_t *co, flow_status_t outcome);
+
+/* Runs a task at once on the thread that dispatches it. For coroutines that run no users' code. */
+extern flow_dispatcher_t flow_immediate_dispatcher;
+
+/* FLOW_OK if `out`, which may be all zero, can take the result of `job`. */
+flow_status_t flow_check_await(const flow_job_t *job, flow_slot_t out, const char *who);
+/* What awaiting a job that has ended gives. */
+flow_status_t flow_job_take_result(flow_job_t *job, flow_slot_t out);
+#endif
