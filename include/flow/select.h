@@ -1,0 +1,62 @@
+/** @file
+ * Select: waiting for the first of several things, of which exactly one takes effect. */
+#ifndef FLOW_SELECT_H
+#define FLOW_SELECT_H
+#include <flow/channel.h>
+FLOW_BEGIN_API_
+
+/** One thing to wait for. It borrows its channel or job, and its slot, until the select has ended,
+ * and may be used again. One that is all zero is never ready. Any thread may make one. */
+typedef struct {
+    const struct flow_case_kind_ *kind_; /**< Private. */
+    void *object_;                       /**< Private. */
+    flow_slot_t slot_;                   /**< Private. */
+    flow_duration_t limit_;              /**< Private. */
+    uint64_t reserved_;                  /**< Private. */
+} flow_case_t;
+
+/** Receives into `out`. A closed channel is ready, with its close status. NULL is never ready. */
+flow_case_t flow_case_receive(flow_channel_t *channel, flow_slot_t out);
+/** Sends `item`, which is taken only if this case wins with #FLOW_OK. It is read later, so it lives
+ * in `self` or on the heap. A closed channel is ready, with its close status, and so is one whose
+ * buffer cannot grow, with `-ENOMEM`. NULL is never ready. */
+flow_case_t flow_case_send(flow_channel_t *channel, flow_slot_t item);
+/** Ready after `limit`, with #FLOW_OK. With 0 or less it is ready at once, so as the last case it
+ * is a default. #FLOW_FOREVER is never ready. */
+flow_case_t flow_case_timeout(flow_duration_t limit);
+/** Like flow_job_join(): ready with #FLOW_OK once `job` has completed. NULL is never ready. */
+flow_case_t flow_case_join(flow_job_t *job);
+/** Like flow_job_await(), whose outcome is this case's status. NULL is never ready. */
+flow_case_t flow_case_await(flow_job_t *job, flow_slot_t out);
+
+/** How a select was decided. */
+typedef struct {
+    size_t index;         /**< The position of the case that won. */
+    flow_status_t status; /**< How it went; flow_error_message() has a failure's message. */
+} flow_selected_t;
+
+/** Carries out the first case that is ready, or else the first to become so, and fills `*selected`.
+ * The other cases have no effect. The array is copied. With no cases it waits until cancelled.
+ * Fails with #FLOW_ETYPE or #FLOW_EMISUSE if any case is wrong, and as a type's `copy` does for a
+ * `const` item; a case's own failure goes to `selected->status`. */
+FLOW_SUSPENDS flow_select(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
+                          size_t count);
+/** flow_select() that tries the cases in a random order, so that none can starve another. */
+FLOW_SUSPENDS flow_select_unbiased(flow_co_t *co, flow_selected_t *selected,
+                                   const flow_case_t *cases, size_t count);
+/** flow_select() that blocks this thread; its slots may be plain locals. Fails with #FLOW_EMISUSE
+ * in a coroutine whose dispatcher it would stall. */
+flow_status_t flow_select_blocking(flow_selected_t *selected, const flow_case_t *cases,
+                                   size_t count);
+
+/** `FLOW_SELECT(&self->selected, flow_case_receive(...), flow_case_timeout(FLOW_MS(10)));` */
+#define FLOW_SELECT(selected, ...) FLOW_AWAIT(flow_select(co, selected, FLOW_CASES(__VA_ARGS__)))
+/** FLOW_SELECT() with flow_select_unbiased(). */
+#define FLOW_SELECT_UNBIASED(selected, ...) \
+    FLOW_AWAIT(flow_select_unbiased(co, selected, FLOW_CASES(__VA_ARGS__)))
+/** The two arguments `cases` and `count`: `flow_select_blocking(&selected, FLOW_CASES(a, b))`. */
+#define FLOW_CASES(...) \
+    (flow_case_t[]){__VA_ARGS__}, sizeof((flow_case_t[]){__VA_ARGS__}) / sizeof(flow_case_t)
+
+FLOW_END_API_
+#endif

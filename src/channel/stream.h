@@ -1,0 +1,26 @@
+/* What flows need from channels: producers, and whole spans under one hold of the lock.
+ * Nothing here checks its arguments. */
+#ifndef FLOW_CHANNEL_STREAM_H
+#define FLOW_CHANNEL_STREAM_H
+#include "core/frame.h"
+#include <flow/channel.h>
+
+/* flow_produce() for a channel that the caller has made, with any policy, and that has no producer.
+ * `options` (may be NULL) are taken as they are: it is in the background only if they say so. Takes
+ * `producer`. A failure also closes the channel. flow_producer_channel() works inside. */
+flow_status_t flow_channel_feed(flow_channel_t *channel, flow_scope_t *scope, flow_block_t producer,
+                                const flow_launch_options_t *options, const char *who);
+
+/* The sink that sends to `channel`, and lasts as long. Its `many` waits at most once. */
+flow_sink_t *flow_channel_sink(flow_channel_t *channel);
+
+/* Waits for one item, takes what else is ready, up to `limit` (not 0) in all, and sets `*count`.
+ * Returns like a step function: it checks for cancellation only if it must wait, and is not charged
+ * to the budget. FLOW_ECLOSED always means a normal end. */
+flow_status_t flow_channel_receive_span(flow_co_t *co, flow_channel_t *channel, void *items,
+                                        size_t limit, size_t *count);
+
+/* Cancels the channel for a consumer that ends with `outcome`. Senders get FLOW_EABORTED, whose
+ * message quotes a failure's. That stays the failure last received here. */
+void flow_channel_abandon(flow_channel_t *channel, flow_status_t outcome);
+#endif
