@@ -21,8 +21,8 @@ pkgconfig_DATA = flow.pc
 noinst_PROGRAMS =
 check_PROGRAMS =
 dist_check_SCRIPTS =
-dist_doc_DATA = LICENSE
-EXTRA_DIST =
+dist_doc_DATA = LICENSE README.md
+EXTRA_DIST = quickstart tests/support/shell.sh
 CLEANFILES =
 
 TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
@@ -37,6 +37,7 @@ include src/io/local.am
 include examples/local.am
 include bench/local.am
 include doc/local.am
+include tools/local.am
 
 if HAVE_CHECK
 include tests/support/local.am

@@ -42,6 +42,9 @@ dnl Calls inside the shared library go straight to their target.
 FLOW_PROBE([LIBRARY_CFLAGS], [-fno-semantic-interposition])
 FLOW_PROBE([LIBRARY_LDFLAGS], [-Wl,-Bsymbolic-functions])
 
+dnl Only flow-lint needs it, and only when it runs.
+AC_PATH_PROG([PYTHON3], [python3], [/usr/bin/env python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# For tests of whole programs. A script sources this, defines test_NAME functions, and ends with
+# run_tests. It starts in the build folder; each test runs in an empty folder of its own, and fails
+# at its first failing command.
+set -u
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build=$PWD
+export top build LC_ALL=C
+
+# Runs a command, leaving its output in the files out and err and its exit status in $status.
+run() {
+    status=0
+    "$@" >out 2>err || status=$?
+}
+
+fail() {
+    echo "$*"
+    head -c 2000 out err 2>/dev/null
+    return 1
+}
+
+assert_status() { [[ $status == "$1" ]] || fail "the exit status is $status, not $1"; }
+assert_contains() { grep -qF -- "$2" "$1" || fail "$1 lacks: $2"; }
+assert_empty() { [[ ! -s $1 ]] || fail "$1 is not empty"; }
+
+# Asserts that a file consists of the given lines, in which \t stands for a tab.
+assert_lines() {
+    local file=$1
+    shift
+    printf '%s\n' "${@//\\t/$'\t'}" | diff -u - "$file"
+}
+
+skip_all() {
+    echo "skipped: $*"
+    exit 77
+}
+
+run_tests() {
+    local test result failed=0
+    scratch=$(mktemp -d) || exit
+    trap 'rm -rf "$scratch"' EXIT
+    for test in $(compgen -A function test_); do
+        mkdir "$scratch/$test"
+        # Not in a condition, where the shell would ignore -e.
+        (set -e; cd "$scratch/$test"; "$test")
+        result=$?
+        if ((result == 0)); then echo "ok $test"; else echo "not ok $test"; failed=1; fi
+    done
+    exit "$failed"
+}
