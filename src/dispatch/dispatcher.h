@@ -68,6 +68,19 @@ static inline flow_task_t *flow_tasks_pop(flow_tasks_t *tasks)
     return task;
 }
 
+/* Moves all of `more` to the back of `tasks`. */
+static inline void flow_tasks_append(flow_tasks_t *tasks, flow_tasks_t *more)
+{
+    if (!more->first)
+        return;
+    if (tasks->first)
+        tasks->last->next = more->first;
+    else
+        tasks->first = more->first;
+    tasks->last = more->last;
+    more->first = NULL;
+}
+
 /* Wakers gather tasks under their lock, and dispatch them with this once it is released. */
 static inline void flow_dispatch_all(flow_tasks_t *woken)
 {

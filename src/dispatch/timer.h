@@ -2,6 +2,7 @@
 #ifndef FLOW_DISPATCH_TIMER_H
 #define FLOW_DISPATCH_TIMER_H
 #include "dispatch/dispatcher.h"
+#include "dispatch/wheel.h"
 
 typedef struct flow_timer flow_timer_t;
 
@@ -13,16 +14,14 @@ struct flow_timer {
     bool background; /* advancing a virtual clock until idle does not wait for it */
 
     flow_loop_t *loop;
-    flow_duration_t due;
-    uint64_t order;
-    flow_timer_t *links[3];
+    flow_alarm_t alarm;
 };
 
 flow_duration_t flow_dispatcher_now(const flow_dispatcher_t *dispatcher);
 /* `after` is positive; the sum with the clock saturates. Fails if no thread can keep the time. */
 flow_status_t flow_timer_start(flow_timer_t *timer, flow_dispatcher_t *dispatcher,
                                flow_duration_t after);
-/* Any thread. Afterwards `fire` is not running and will not run, what it wrote is visible, and
- * the timer may be started again. Accepts one that fired or was never started. */
+/* Any thread, but one at a time. Afterwards `fire` is not running and will not run, what it wrote
+ * is visible, and the timer may be started again. Accepts one that fired or was never started. */
 void flow_timer_stop(flow_timer_t *timer);
 #endif

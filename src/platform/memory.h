@@ -12,4 +12,7 @@ void flow_free(void *block, size_t size);
 /* A copy of `text`, to be given to flow_text_free(); NULL without memory. */
 char *flow_text_copy(const char *text);
 void flow_text_free(char *text);
+
+/* Empties every thread's cache. No other thread may be allocating or freeing. */
+void flow_memory_shutdown(void);
 #endif

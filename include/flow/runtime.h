@@ -1,0 +1,36 @@
+/** @file
+ * What the whole process shares: the allocator, and the end of the library's threads. */
+#ifndef FLOW_RUNTIME_H
+#define FLOW_RUNTIME_H
+#include <flow/status.h>
+FLOW_BEGIN_API_
+
+/** Where the library's memory comes from. Any thread may call the functions, several at once, and
+ * they must not call the library. */
+typedef struct {
+    size_t size_; /**< Set by #FLOW_OPTIONS. */
+    /** Returns `size` bytes, aligned like `malloc`'s, or NULL. */
+    void *(*allocate)(size_t size, void *arg);
+    /** Takes back a block, never NULL, with the size that was asked for. */
+    void (*release)(void *block, size_t size, void *arg);
+    void *arg; /**< Passed to both. */
+} flow_allocator_t;
+
+/** Replaces the allocator with a copy of `allocator`; NULL brings back `malloc`. The library keeps
+ * no cache in front of a replacement, which therefore sees every allocation.
+ *
+ * Call it before anything else in the library, or right after flow_shutdown() with none of the
+ * library's objects left, and while no other thread uses the library.
+ * @return #FLOW_EMISUSE if the library has allocated since, or if a function is missing. */
+flow_status_t flow_set_allocator(const flow_allocator_t *allocator);
+
+/** Ends the threads of the shared dispatchers, closes their descriptors, and frees all cached
+ * memory and the caller's last failure, so that a leak checker finds nothing. A program need not
+ * call it. The library can be used again afterwards.
+ *
+ * Every coroutine must have ended, and no other thread may be using the library.
+ * @return #FLOW_EMISUSE, having done nothing, from a coroutine or one of the library's threads. */
+flow_status_t flow_shutdown(void);
+
+FLOW_END_API_
+#endif

@@ -1,0 +1,61 @@
+/* The event loop: one thread runs tasks in arrival order, and keeps timers on a real or a virtual
+ * clock. */
+#ifndef FLOW_DISPATCH_LOOP_H
+#define FLOW_DISPATCH_LOOP_H
+#include "dispatch/timer.h"
+#include "platform/spin.h"
+
+struct flow_loop {
+    flow_dispatcher_t dispatcher;
+    bool virtual_time;
+    /* If set, called before the loop would sleep with no task and no timer. True: look again. */
+    bool (*on_idle)(flow_loop_t *loop);
+    /* Not 0: a virtual loop picks among its ready tasks by this seed, instead of in order. */
+    uint64_t shuffle;
+
+    /* Only for the thread that runs it. */
+    flow_tasks_t ready;
+    flow_tasks_t passing; /* woken here, for other dispatchers */
+
+    /* Written under the lock. The atomics are also read without it, relaxed: as hints, which the
+     * loop checks under the lock before it sleeps. */
+    flow_spin_t lock;
+    atomic_bool has_mail;
+    atomic_uint sleep;
+    flow_tasks_t mail;                /* from other threads */
+    flow_duration_t sleeps_until;     /* while it sleeps */
+    _Atomic flow_duration_t next_due; /* no timer is earlier; FLOW_FOREVER if there is none */
+    _Atomic flow_duration_t virtual_now;
+    size_t foreground_timers;
+    flow_wheel_t timers;
+};
+
+/* No system call and no allocation. */
+void flow_loop_init(flow_loop_t *loop, bool virtual_time);
+/* No task or timer may be left. Other threads may still be returning from a dispatch. */
+void flow_loop_destroy(flow_loop_t *loop);
+/* Runs until a task of the loop sets `*done`. A task may call it again. */
+void flow_loop_run(flow_loop_t *loop, const bool *done);
+/* The innermost loop that this thread is running, or NULL. */
+flow_loop_t *flow_loop_current(void);
+
+/* For a virtual loop, on its thread, from a task or from outside. None of them sleeps. */
+/* VT-3: runs all that is due now. */
+void flow_loop_run_current(flow_loop_t *loop);
+/* VT-4: runs all that is due before now + `span`, which is not negative; the clock ends there. */
+void flow_loop_advance_by(flow_loop_t *loop, flow_duration_t span);
+/* VT-5: runs until no task is ready and only background timers are left. */
+void flow_loop_advance_until_idle(flow_loop_t *loop);
+
+/* ---- Within this layer ----------------------------------------------------------------------- */
+
+/* The loop that keeps the time of `dispatcher`; the shared one is started if need be. */
+flow_status_t flow_loop_of(flow_dispatcher_t *dispatcher, flow_loop_t **loop);
+/* Releases the lock, and wakes the loop if it would sleep past `moment`. The loop may end as soon
+ * as the lock is free. */
+void flow_loop_unlock_and_wake(flow_loop_t *loop, flow_duration_t moment);
+/* Under the lock: fires the earliest timer if it is due by `limit`, and returns whether it did.
+ * `*resumes` gets that field of the timer. A virtual clock moves to the timer's time. */
+bool flow_loop_fire_locked(flow_loop_t *loop, flow_duration_t limit, flow_tasks_t *woken,
+                           bool *resumes);
+#endif

@@ -1,0 +1,348 @@
+/* The work-stealing pool.
+ *
+ * A worker is running, searching or asleep. Whoever adds a task wakes a sleeper, unless a worker is
+ * searching. No wake-up is lost, because a worker that stops searching first changes the counts and
+ * then looks at every queue under its lock, while an adder first takes a queue's lock and then
+ * reads the counts: whichever has the lock second sees what the other did. So the locks give all
+ * the order that is needed, and every atomic here is relaxed.
+ *
+ * A task woken by a worker goes in that worker's `next` slot, to run while its data is in the
+ * cache. It is stolen only if the worker stays in one task. Two tasks that keep waking each other
+ * would wake a thief each time, in vain; so a thief who sees that takes naps instead of sleeping,
+ * and a task in a slot wakes nobody while someone naps. */
+#include "dispatch/queue.h"
+#include "dispatch/service.h"
+#include "platform/chain.h"
+#include "platform/clock.h"
+#include "platform/memory.h"
+#include "platform/park.h"
+#include "platform/thread.h"
+#include <errno.h>
+#include <sched.h>
+
+#define PEEK(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
+#define POKE(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+#define RAISE(atomic) atomic_fetch_add_explicit(atomic, 1, memory_order_relaxed)
+#define LOWER(atomic) atomic_fetch_sub_explicit(atomic, 1, memory_order_relaxed)
+
+enum {
+    CACHE_LINE = 128,
+    SLOT_STREAK = 32,  /* tasks from the slot in a row, before the queue has its turn */
+    SHARED_EVERY = 61, /* tasks between looks at the shared queue */
+    SEARCH_ROUNDS = 12,
+    SEARCH_PAUSE_NS = 3000, /* lets a batch build up, and a slot's owner get to it */
+    NAP_NS = 200000
+};
+
+typedef struct pool pool_t;
+
+typedef struct {
+    _Alignas(CACHE_LINE) flow_queue_t queue;
+    flow_task_t *_Atomic next; /* written under the queue's lock */
+    atomic_uint turns;         /* tasks begun */
+    unsigned streak;
+    pool_t *pool;
+    flow_link_t sleeper; /* under the shared queue's lock, as is `asleep` */
+    atomic_uint asleep;
+    flow_thread_role_t role;
+    pthread_t thread;
+} worker_t;
+
+struct pool {
+    flow_dispatcher_t dispatcher;
+    worker_t *workers;
+    size_t size;
+    void *storage; /* of the workers, before aligning */
+    char apart[CACHE_LINE];
+    flow_queue_t shared; /* from other threads. Its lock also guards the sleepers and `stopping`. */
+    flow_chain_t sleepers;
+    bool stopping;
+    atomic_size_t sleeping, napping, searching; /* those who nap count as sleeping too */
+};
+
+static FLOW_THREAD_LOCAL worker_t *own_worker;
+
+/* ---- Waking ---------------------------------------------------------------------------------- */
+
+static bool needs_searcher(pool_t *pool)
+{
+    return PEEK(&pool->sleeping) && !PEEK(&pool->searching);
+}
+
+static void rouse_locked(pool_t *pool, worker_t *worker)
+{
+    flow_chain_remove(&pool->sleepers, &worker->sleeper);
+    LOWER(&pool->sleeping);
+    RAISE(&pool->searching);
+    POKE(&worker->asleep, false);
+}
+
+/* The pool may be gone as soon as the lock is free. */
+static void unlock_and_wake(pool_t *pool)
+{
+    atomic_uint *word = NULL;
+    if (needs_searcher(pool)) {
+        /* The last to fall asleep has the warmest cache. */
+        worker_t *worker = FLOW_CONTAINER(pool->sleepers.first->previous, worker_t, sleeper);
+        rouse_locked(pool, worker);
+        word = &worker->asleep;
+    }
+    flow_spin_unlock(&pool->shared.lock);
+    if (word)
+        flow_unpark(word);
+}
+
+static void wake_searcher(pool_t *pool)
+{
+    if (FLOW_UNLIKELY(needs_searcher(pool))) {
+        flow_spin_lock(&pool->shared.lock);
+        unlock_and_wake(pool);
+    }
+}
+
+static void dispatch(flow_dispatcher_t *dispatcher, flow_task_t *task, bool yielding)
+{
+    pool_t *pool = FLOW_CONTAINER(dispatcher, pool_t, dispatcher);
+    worker_t *worker = own_worker;
+    if (!worker || worker->pool != pool) {
+        flow_spin_lock(&pool->shared.lock);
+        flow_queue_push_locked(&pool->shared, task);
+        unlock_and_wake(pool);
+        return;
+    }
+    bool took_shared = yielding && flow_queue_steal(&pool->shared, &worker->queue);
+    flow_spin_lock(&worker->queue.lock);
+    flow_task_t *displaced = PEEK(&worker->next);
+    if (displaced)
+        flow_queue_push_locked(&worker->queue, displaced);
+    /* Alone, a task that yields is next anyway, and is not worth a thief's while. */
+    bool behind = yielding && worker->queue.tasks.first;
+    if (behind)
+        flow_queue_push_locked(&worker->queue, task);
+    POKE(&worker->next, behind ? NULL : task);
+    flow_spin_unlock(&worker->queue.lock);
+    if (displaced || behind || took_shared || !PEEK(&pool->napping))
+        wake_searcher(pool);
+}
+
+/* ---- Finding work ---------------------------------------------------------------------------- */
+
+static flow_task_t *take_own(worker_t *worker)
+{
+    flow_spin_lock(&worker->queue.lock);
+    flow_task_t *task = PEEK(&worker->next);
+    if (task && (++worker->streak < SLOT_STREAK || !worker->queue.tasks.first)) {
+        POKE(&worker->next, NULL);
+    } else {
+        worker->streak = 0;
+        task = flow_queue_pop_locked(&worker->queue);
+    }
+    flow_spin_unlock(&worker->queue.lock);
+    return task;
+}
+
+typedef enum { NO_WORK, IN_A_SLOT, IN_A_QUEUE } work_t;
+
+static work_t survey(pool_t *pool)
+{
+    flow_spin_lock(&pool->shared.lock);
+    work_t work = pool->shared.tasks.first ? IN_A_QUEUE : NO_WORK;
+    flow_spin_unlock(&pool->shared.lock);
+    for (size_t i = 0; i < pool->size && work != IN_A_QUEUE; i++) {
+        worker_t *worker = &pool->workers[i];
+        flow_spin_lock(&worker->queue.lock);
+        if (worker->queue.tasks.first)
+            work = IN_A_QUEUE;
+        else if (PEEK(&worker->next))
+            work = IN_A_SLOT;
+        flow_spin_unlock(&worker->queue.lock);
+    }
+    return work;
+}
+
+/* Waits a moment, and takes the task in the slot if its owner has begun no other meanwhile. */
+static flow_task_t *steal_slot(worker_t *victim)
+{
+    unsigned turns = PEEK(&victim->turns);
+    flow_spin_for(SEARCH_PAUSE_NS);
+    if (PEEK(&victim->turns) != turns)
+        return NULL;
+    flow_spin_lock(&victim->queue.lock);
+    flow_task_t *task = PEEK(&victim->next);
+    POKE(&victim->next, NULL);
+    flow_spin_unlock(&victim->queue.lock);
+    return task;
+}
+
+/* One look at everything. Counts in `*missed` the slots whose owners were quicker. */
+static flow_task_t *steal(worker_t *thief, unsigned *missed)
+{
+    pool_t *pool = thief->pool;
+    /* A thief may have given tasks back to this worker's own queue. */
+    if (flow_queue_length(&thief->queue) || flow_queue_steal(&pool->shared, &thief->queue))
+        return take_own(thief);
+    size_t first = (size_t)(thief - pool->workers) + PEEK(&thief->turns);
+    for (size_t i = 0; i < pool->size; i++) {
+        worker_t *victim = &pool->workers[(first + i) % pool->size];
+        if (victim != thief && flow_queue_steal(&victim->queue, &thief->queue))
+            return take_own(thief);
+    }
+    for (size_t i = 0; i < pool->size; i++) {
+        worker_t *victim = &pool->workers[(first + i) % pool->size];
+        if (!PEEK(&victim->next))
+            continue;
+        flow_task_t *task = steal_slot(victim);
+        if (task)
+            return task;
+        ++*missed;
+    }
+    return NULL;
+}
+
+/* Stops searching until there is reason to go on. False, and no longer searching, at the end. */
+static bool rest(worker_t *worker, bool nap)
+{
+    pool_t *pool = worker->pool;
+    flow_spin_lock(&pool->shared.lock);
+    bool stopping = pool->stopping;
+    flow_chain_append(&pool->sleepers, &worker->sleeper);
+    POKE(&worker->asleep, true);
+    RAISE(&pool->sleeping);
+    LOWER(&pool->searching);
+    flow_spin_unlock(&pool->shared.lock);
+
+    work_t work = survey(pool);
+    if (work != IN_A_QUEUE && !stopping) {
+        nap |= work == IN_A_SLOT;
+        if (nap)
+            RAISE(&pool->napping);
+        flow_park(&worker->asleep, true, nap ? flow_clock_now() + NAP_NS : FLOW_FOREVER);
+        if (nap)
+            LOWER(&pool->napping);
+    }
+
+    flow_spin_lock(&pool->shared.lock);
+    bool ends = stopping && work == NO_WORK && PEEK(&worker->asleep);
+    if (PEEK(&worker->asleep))
+        rouse_locked(pool, worker);
+    if (ends)
+        LOWER(&pool->searching);
+    flow_spin_unlock(&pool->shared.lock);
+    return !ends;
+}
+
+/* NULL once the pool is stopping and has no task left. */
+static flow_task_t *search(worker_t *worker)
+{
+    pool_t *pool = worker->pool;
+    RAISE(&pool->searching);
+    unsigned missed;
+    do {
+        missed = 0;
+        /* More searchers than this would only get in each other's way. */
+        unsigned rounds = 2 * PEEK(&pool->searching) <= pool->size ? SEARCH_ROUNDS : 1;
+        for (unsigned round = 1; round <= rounds && missed < 2; round++) {
+            flow_task_t *task = steal(worker, &missed);
+            if (task) {
+                /* Others may have left their tasks to this searcher. */
+                LOWER(&pool->searching);
+                if (survey(pool) != NO_WORK)
+                    wake_searcher(pool);
+                return task;
+            }
+            /* The thread that has the work may be waiting for this very core. */
+            if (round % 4 == 0)
+                sched_yield();
+            else
+                flow_spin_for(SEARCH_PAUSE_NS);
+        }
+    } while (rest(worker, missed > 0));
+    return NULL;
+}
+
+static void work(flow_thread_role_t *role)
+{
+    worker_t *worker = own_worker = FLOW_CONTAINER(role, worker_t, role);
+    pool_t *pool = worker->pool;
+    for (unsigned turns = 1;; turns++) {
+        if (turns % SHARED_EVERY == 0 && flow_queue_steal(&pool->shared, &worker->queue))
+            wake_searcher(pool);
+        flow_task_t *task = take_own(worker);
+        if (!task && !(task = search(worker)))
+            break;
+        POKE(&worker->turns, turns);
+        task->run(task);
+    }
+    own_worker = NULL;
+}
+
+/* ---- Life ------------------------------------------------------------------------------------ */
+
+static size_t storage_size(const pool_t *pool)
+{
+    return pool->size * sizeof(worker_t) + CACHE_LINE;
+}
+
+/* A worker leaves only when no task is queued, so one that is still in a task runs all that it
+ * wakes. */
+static void stop(pool_t *pool, size_t started)
+{
+    flow_spin_lock(&pool->shared.lock);
+    pool->stopping = true;
+    while (pool->sleepers.first)
+        rouse_locked(pool, FLOW_CONTAINER(pool->sleepers.first, worker_t, sleeper));
+    flow_spin_unlock(&pool->shared.lock);
+    for (size_t i = 0; i < started; i++)
+        flow_unpark(&pool->workers[i].asleep);
+    for (size_t i = 0; i < started; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    flow_free(pool->storage, storage_size(pool));
+}
+
+/* Sets up all but `pool->dispatcher`. */
+static flow_status_t start(pool_t *pool, const char *name, size_t size, size_t stack_size)
+{
+    memset(&pool->workers, 0, sizeof *pool - offsetof(pool_t, workers));
+    pool->size = size;
+    pool->storage = flow_alloc_zeroed(storage_size(pool));
+    if (!pool->storage)
+        return flow_fail(-ENOMEM, "no memory for the pool \"%s\"", name);
+    pool->workers = flow_align(pool->storage, CACHE_LINE);
+    for (size_t i = 0; i < size; i++) {
+        worker_t *worker = &pool->workers[i];
+        worker->pool = pool;
+        worker->role = (flow_thread_role_t){work, name, stack_size};
+        flow_status_t status = flow_thread_start(&worker->thread, &worker->role);
+        if (status != FLOW_OK) {
+            stop(pool, i);
+            return status;
+        }
+    }
+    return FLOW_OK;
+}
+
+static flow_status_t prepare_default(flow_dispatcher_t *dispatcher);
+static const flow_dispatcher_ops_t default_ops = {.prepare = prepare_default, .dispatch = dispatch};
+static pool_t default_pool = {.dispatcher = {.ops = &default_ops, .name = "default"}};
+
+static flow_status_t start_default(void)
+{
+    return start(&default_pool, "flow-default", flow_max(2, flow_core_count()), 0);
+}
+
+static void stop_default(void)
+{
+    stop(&default_pool, default_pool.size);
+}
+
+static flow_status_t prepare_default(flow_dispatcher_t *dispatcher)
+{
+    (void)dispatcher;
+    static flow_service_t service = {.start = start_default, .stop = stop_default};
+    return flow_service_need(&service);
+}
+
+flow_dispatcher_t *flow_dispatcher_default(void)
+{
+    return &default_pool.dispatcher;
+}

@@ -1,0 +1,26 @@
+/* Shared things with threads: started on first use, stopped by flow_shutdown(). */
+#ifndef FLOW_DISPATCH_SERVICE_H
+#define FLOW_DISPATCH_SERVICE_H
+#include "platform/compiler.h"
+#include <flow/status.h>
+#include <stdatomic.h>
+
+typedef struct flow_service flow_service_t;
+struct flow_service {
+    /* Sets up from nothing, since the child of a fork starts again without a stop. */
+    flow_status_t (*start)(void);
+    void (*stop)(void);
+    atomic_bool running;
+    flow_service_t *next;
+};
+
+flow_status_t flow_service_start(flow_service_t *service);
+
+static inline flow_status_t flow_service_need(flow_service_t *service)
+{
+    /* Acquire: sees what `start` set up. */
+    if (FLOW_LIKELY(atomic_load_explicit(&service->running, memory_order_acquire)))
+        return FLOW_OK;
+    return flow_service_start(service);
+}
+#endif

@@ -1,0 +1,64 @@
+/* A loop on a thread of its own. One of them, in the background, keeps the time of every
+ * dispatcher that has no loop. */
+#include "dispatch/loop.h"
+#include "dispatch/service.h"
+#include "platform/thread.h"
+
+typedef struct {
+    flow_thread_role_t role;
+    pthread_t thread;
+    flow_task_t stop;
+    bool stopped;
+    flow_loop_t loop;
+} single_t;
+
+static void run_loop(flow_thread_role_t *role)
+{
+    single_t *single = FLOW_CONTAINER(role, single_t, role);
+    flow_loop_run(&single->loop, &single->stopped);
+}
+
+static void stop_when_drained(flow_task_t *task)
+{
+    single_t *single = FLOW_CONTAINER(task, single_t, stop);
+    if (single->loop.ready.first)
+        flow_dispatch(task);
+    else
+        single->stopped = true;
+}
+
+static flow_status_t start(single_t *single, const char *name, size_t stack_size)
+{
+    flow_loop_init(&single->loop, false);
+    single->loop.dispatcher.name = name;
+    single->role = (flow_thread_role_t){run_loop, name, stack_size};
+    single->stop = (flow_task_t){.run = stop_when_drained, .dispatcher = &single->loop.dispatcher};
+    single->stopped = false;
+    return flow_thread_start(&single->thread, &single->role);
+}
+
+static void stop(single_t *single)
+{
+    flow_dispatch(&single->stop);
+    pthread_join(single->thread, NULL);
+    flow_loop_destroy(&single->loop);
+}
+
+static single_t background;
+
+static flow_status_t start_background(void)
+{
+    return start(&background, "flow-events", 0);
+}
+
+static void stop_background(void)
+{
+    stop(&background);
+}
+
+flow_status_t flow_loop_of(flow_dispatcher_t *dispatcher, flow_loop_t **loop)
+{
+    static flow_service_t service = {.start = start_background, .stop = stop_background};
+    *loop = dispatcher->loop ? dispatcher->loop : &background.loop;
+    return dispatcher->loop ? FLOW_OK : flow_service_need(&service);
+}

@@ -1,0 +1,88 @@
+#include "platform/park.h"
+#include "platform/clock.h"
+
+/* Relaxed: callers synchronize through a lock of their own. */
+static bool holds(atomic_uint *word, unsigned value)
+{
+    return atomic_load_explicit(word, memory_order_relaxed) == value;
+}
+
+/* The system call takes another timespec on 32-bit targets. */
+#if defined __linux__ && defined __LP64__ && !defined FLOW_PORTABLE_PARKING
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129 }; /* musl has no <linux/futex.h> */
+
+static void sleep_on(atomic_uint *word, unsigned value, flow_duration_t span)
+{
+    struct timespec limit = flow_timespec(span);
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, span == FLOW_FOREVER ? NULL : &limit);
+}
+
+void flow_unpark(atomic_uint *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}
+#else
+#include <pthread.h>
+
+/* Words share a few condition variables, which outlive them all. */
+enum { BENCHES = 61 };
+typedef struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+} bench_t;
+
+static bench_t benches[BENCHES];
+
+static void set_up_benches(void)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    for (size_t i = 0; i < BENCHES; i++) {
+        pthread_mutex_init(&benches[i].mutex, NULL);
+        pthread_cond_init(&benches[i].changed, &monotonic);
+    }
+    pthread_condattr_destroy(&monotonic);
+}
+
+static void set_up(void)
+{
+    set_up_benches();
+    pthread_atfork(NULL, NULL, set_up_benches);
+}
+
+static bench_t *lock_bench(const atomic_uint *word)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    bench_t *bench = &benches[(uintptr_t)word % BENCHES];
+    pthread_mutex_lock(&bench->mutex);
+    return bench;
+}
+
+static void sleep_on(atomic_uint *word, unsigned value, flow_duration_t span)
+{
+    struct timespec deadline = flow_timespec(flow_time_add(flow_clock_now(), span));
+    bench_t *bench = lock_bench(word);
+    if (holds(word, value))
+        pthread_cond_timedwait(&bench->changed, &bench->mutex, &deadline);
+    pthread_mutex_unlock(&bench->mutex);
+}
+
+void flow_unpark(atomic_uint *word)
+{
+    bench_t *bench = lock_bench(word);
+    pthread_cond_broadcast(&bench->changed);
+    pthread_mutex_unlock(&bench->mutex);
+}
+#endif
+
+void flow_park(atomic_uint *word, unsigned value, flow_duration_t deadline)
+{
+    /* A signal, or a late wake-up for an earlier user of the address, ends a sleep early. */
+    for (flow_duration_t left; holds(word, value) && (left = flow_clock_until(deadline)) > 0;)
+        sleep_on(word, value, left);
+}

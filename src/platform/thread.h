@@ -1,0 +1,23 @@
+/* The library's own threads. They block signals, which are the program's business. */
+#ifndef FLOW_PLATFORM_THREAD_H
+#define FLOW_PLATFORM_THREAD_H
+#include <flow/status.h>
+#include <pthread.h>
+
+/* What a thread does. It must outlast the thread, and is usually part of what the thread serves. */
+typedef struct flow_thread_role flow_thread_role_t;
+struct flow_thread_role {
+    void (*main)(flow_thread_role_t *role);
+    const char *name;
+    size_t stack_size; /* 0: the system's default */
+};
+
+/* Returns -errno and leaves the last failure alone, so a dispatch may try it. */
+int flow_thread_try_start(pthread_t *thread, flow_thread_role_t *role);
+/* The same, with a message. */
+flow_status_t flow_thread_start(pthread_t *thread, flow_thread_role_t *role);
+/* The calling thread's role; NULL unless the library started it. */
+flow_thread_role_t *flow_thread_role(void);
+/* The cores that this process may use. */
+size_t flow_core_count(void);
+#endif
