@@ -41,6 +41,15 @@ AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 dnl Calls inside the shared library go straight to their target.
 FLOW_PROBE([LIBRARY_CFLAGS], [-fno-semantic-interposition])
 FLOW_PROBE([LIBRARY_LDFLAGS], [-Wl,-Bsymbolic-functions])
+dnl Its threads and their destructors need its code even after a dlclose.
+FLOW_PROBE([LIBRARY_LDFLAGS], [-Wl,-z,nodelete])
+
+AC_ARG_WITH([poller],
+            [AS_HELP_STRING([--with-poller=epoll|poll],
+                            [how to wait for descriptors @<:@epoll where there is one@:>@])],
+            [], [AC_CHECK_FUNC([epoll_create1], [with_poller=epoll], [with_poller=poll])])
+AS_CASE([$with_poller], [epoll|poll], [], [AC_MSG_ERROR([--with-poller takes epoll or poll])])
+AM_CONDITIONAL([POLLER_EPOLL], [test "$with_poller" = epoll])
 
 dnl Only flow-lint needs it, and only when it runs.
 AC_PATH_PROG([PYTHON3], [python3], [/usr/bin/env python3], [/usr/bin$PATH_SEPARATOR$PATH])

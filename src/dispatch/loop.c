@@ -4,8 +4,8 @@
 #include "platform/clock.h"
 #include "platform/park.h"
 
-enum { AWAKE, PARKED };
-enum { TIMERS_PER_LOCK = 64, SHUFFLE_WINDOW = 64 };
+enum { AWAKE, PARKED, POLLING };
+enum { TIMERS_PER_LOCK = 64, SHUFFLE_WINDOW = 64, STEPS_PER_GLANCE = 64 };
 
 static FLOW_THREAD_LOCAL flow_loop_t *current;
 
@@ -67,16 +67,51 @@ static inline void gather(flow_loop_t *loop)
         gather_slowly(loop);
 }
 
+static bool is_watching(flow_loop_t *loop)
+{
+    flow_watches_t *watches = flow_loop_watches(loop);
+    return watches && flow_watches_pending(watches);
+}
+
+static void poll_descriptors(flow_loop_t *loop, flow_duration_t span)
+{
+    flow_tasks_t woken = {0};
+    flow_watches_wait(flow_loop_watches(loop), span, &woken);
+    sort_woken(loop, &woken);
+}
+
+/* A busy loop looks at its descriptors too, but spends only about a tenth of its time on that. */
+__attribute__((noinline)) static void glance(flow_loop_t *loop)
+{
+    if (!is_watching(loop))
+        return;
+    flow_duration_t start = flow_clock_now();
+    if (start < loop->next_glance)
+        return;
+    poll_descriptors(loop, 0);
+    flow_duration_t pause = 10 * (flow_clock_now() - start);
+    loop->next_glance = start + (pause < FLOW_MS(10) ? pause : FLOW_MS(10));
+}
+
 void flow_loop_unlock_and_wake(flow_loop_t *loop, flow_duration_t moment)
 {
     atomic_uint *sleep = &loop->sleep;
-    bool wake =
-        atomic_load_explicit(sleep, memory_order_relaxed) != AWAKE && moment < loop->sleeps_until;
-    if (wake)
-        atomic_store_explicit(sleep, AWAKE, memory_order_relaxed);
-    flow_spin_unlock(&loop->lock);
-    if (wake)
+    unsigned how = atomic_load_explicit(sleep, memory_order_relaxed);
+    if (how == AWAKE || moment >= loop->sleeps_until) {
+        flow_spin_unlock(&loop->lock);
+        return;
+    }
+    atomic_store_explicit(sleep, AWAKE, memory_order_relaxed);
+    if (how == PARKED) {
+        flow_spin_unlock(&loop->lock);
         flow_unpark(sleep);
+        return;
+    }
+    atomic_fetch_add_explicit(&loop->nudgers, 1, memory_order_relaxed);
+    flow_spin_unlock(&loop->lock);
+    flow_poller_nudge(flow_watches_poller(flow_loop_watches(loop)));
+    /* Release: flow_loop_destroy() closes the poller only after the nudge. */
+    atomic_fetch_sub_explicit(&loop->nudgers, 1, memory_order_release);
 }
 
 __attribute__((noinline)) static void post(flow_loop_t *loop, flow_task_t *task)
@@ -101,13 +136,22 @@ static void dispatch(flow_dispatcher_t *dispatcher, flow_task_t *task, bool yiel
 
 /* ---- Running --------------------------------------------------------------------------------- */
 
+/* How every step begins. True if that was the whole of it. */
+static inline bool begin_step(flow_loop_t *loop)
+{
+    if (FLOW_UNLIKELY(++loop->steps % STEPS_PER_GLANCE == 0))
+        glance(loop);
+    gather(loop);
+    if (FLOW_LIKELY(!loop->passing.first))
+        return false;
+    flow_dispatch(flow_tasks_pop(&loop->passing));
+    return true;
+}
+
 static inline bool step_real(flow_loop_t *loop)
 {
-    gather(loop);
-    if (FLOW_UNLIKELY(loop->passing.first)) {
-        flow_dispatch(flow_tasks_pop(&loop->passing));
+    if (begin_step(loop))
         return true;
-    }
     flow_task_t *task = flow_tasks_pop(&loop->ready);
     if (!task)
         return false;
@@ -154,7 +198,11 @@ static bool fire_virtual_timer(flow_loop_t *loop, flow_duration_t limit)
  * started at an earlier time, and so before any ready task was dispatched. */
 static bool step_virtual(flow_loop_t *loop, flow_duration_t limit)
 {
-    gather(loop);
+    /* The clock does not jump past a descriptor that is ready. */
+    if (!loop->ready.first && is_watching(loop))
+        poll_descriptors(loop, 0);
+    if (begin_step(loop))
+        return true;
     if (!loop->ready.first)
         return fire_virtual_timer(loop, limit);
     flow_duration_t now = flow_dispatcher_now(&loop->dispatcher);
@@ -165,24 +213,40 @@ static bool step_virtual(flow_loop_t *loop, flow_duration_t limit)
     return true;
 }
 
+/* Tells wakers how the loop sleeps, and returns that: AWAKE if there is work after all. */
+static unsigned announce_sleep(flow_loop_t *loop)
+{
+    flow_spin_lock(&loop->lock);
+    bool idle = !loop->ready.first && !loop->mail.first &&
+                (!loop->virtual_time || flow_wheel_is_empty(&loop->timers));
+    unsigned how = !idle ? AWAKE : flow_loop_watches(loop) ? POLLING : PARKED;
+    loop->sleeps_until = next_due(loop);
+    atomic_store_explicit(&loop->sleep, how, memory_order_relaxed);
+    flow_spin_unlock(&loop->lock);
+    return how;
+}
+
+/* Without the lock: a waker that misses this only makes a needless call. */
+static void announce_waking(flow_loop_t *loop)
+{
+    atomic_store_explicit(&loop->sleep, AWAKE, memory_order_relaxed);
+}
+
 static void wait_for_work(flow_loop_t *loop)
 {
-    if (loop->on_idle && next_due(loop) == FLOW_FOREVER && loop->on_idle(loop))
-        return;
-    for (unsigned round = 0; flow_linger(&round);)
-        if (has_mail(loop))
+    if (!is_watching(loop)) {
+        if (loop->on_idle && next_due(loop) == FLOW_FOREVER && loop->on_idle(loop))
             return;
-    flow_spin_lock(&loop->lock);
-    flow_duration_t until = loop->sleeps_until = next_due(loop);
-    bool idle = !loop->mail.first && (!loop->virtual_time || flow_wheel_is_empty(&loop->timers));
-    if (idle)
-        atomic_store_explicit(&loop->sleep, PARKED, memory_order_relaxed);
-    flow_spin_unlock(&loop->lock);
-    if (!idle)
-        return;
-    flow_park(&loop->sleep, PARKED, until);
-    /* Without the lock: a waker that misses this only makes a needless call. */
-    atomic_store_explicit(&loop->sleep, AWAKE, memory_order_relaxed);
+        for (unsigned round = 0; flow_linger(&round);)
+            if (has_mail(loop))
+                return;
+    }
+    unsigned how = announce_sleep(loop);
+    if (how == PARKED)
+        flow_park(&loop->sleep, PARKED, loop->sleeps_until);
+    else if (how == POLLING)
+        poll_descriptors(loop, flow_clock_until(loop->sleeps_until));
+    announce_waking(loop);
 }
 
 /* What a thread was doing before it began to run a loop. */
@@ -214,6 +278,19 @@ void flow_loop_run(flow_loop_t *loop, const bool *done)
     leave(outer);
 }
 
+void flow_loop_run_ready(flow_loop_t *loop, flow_duration_t span)
+{
+    outer_t outer = enter(loop);
+    announce_waking(loop);
+    poll_descriptors(loop, 0);
+    flow_duration_t end = flow_clock_now() + span;
+    while (step_real(loop) && flow_clock_now() < end)
+        continue;
+    leave(outer);
+    if (announce_sleep(loop) == AWAKE)
+        flow_poller_nudge(flow_watches_poller(flow_loop_watches(loop)));
+}
+
 /* ---- Moving a virtual clock by hand ---------------------------------------------------------- */
 
 /* A task may move the clock too, even past `limit`. */
@@ -243,7 +320,8 @@ void flow_loop_advance_by(flow_loop_t *loop, flow_duration_t span)
 static bool has_foreground_work(flow_loop_t *loop)
 {
     flow_spin_lock(&loop->lock);
-    bool has = loop->ready.first || loop->mail.first || loop->foreground_timers;
+    bool has =
+        loop->ready.first || loop->passing.first || loop->mail.first || loop->foreground_timers;
     flow_spin_unlock(&loop->lock);
     return has;
 }
@@ -274,4 +352,10 @@ void flow_loop_destroy(flow_loop_t *loop)
     /* Waits for a thread that is still inside. */
     flow_spin_lock(&loop->lock);
     flow_spin_unlock(&loop->lock);
+    /* Acquire: pairs with the release after each nudge. */
+    for (unsigned round = 0; atomic_load_explicit(&loop->nudgers, memory_order_acquire);)
+        flow_back_off(&round);
+    flow_watches_t *watches = flow_loop_watches(loop);
+    if (watches)
+        flow_watches_free(watches);
 }

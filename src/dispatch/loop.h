@@ -1,14 +1,16 @@
-/* The event loop: one thread runs tasks in arrival order, and keeps timers on a real or a virtual
- * clock. */
+/* The event loop: one thread runs tasks in arrival order, keeps timers on a real or a virtual
+ * clock, and watches descriptors. */
 #ifndef FLOW_DISPATCH_LOOP_H
 #define FLOW_DISPATCH_LOOP_H
 #include "dispatch/timer.h"
+#include "dispatch/watch.h"
 #include "platform/spin.h"
 
 struct flow_loop {
     flow_dispatcher_t dispatcher;
     bool virtual_time;
-    /* If set, called before the loop would sleep with no task and no timer. True: look again. */
+    bool hosted; /* another event loop does its sleeping */
+    /* If set, called before the loop would sleep with no task, timer or watch. True: look again. */
     bool (*on_idle)(flow_loop_t *loop);
     /* Not 0: a virtual loop picks among its ready tasks by this seed, instead of in order. */
     uint64_t shuffle;
@@ -16,12 +18,16 @@ struct flow_loop {
     /* Only for the thread that runs it. */
     flow_tasks_t ready;
     flow_tasks_t passing; /* woken here, for other dispatchers */
+    unsigned steps;
+    flow_duration_t next_glance; /* while it is busy, descriptors are left alone until then */
 
     /* Written under the lock. The atomics are also read without it, relaxed: as hints, which the
      * loop checks under the lock before it sleeps. */
     flow_spin_t lock;
     atomic_bool has_mail;
     atomic_uint sleep;
+    atomic_uint nudgers;              /* threads that still need the poller to wake the loop */
+    flow_watches_t *_Atomic watches;  /* NULL until a descriptor is watched */
     flow_tasks_t mail;                /* from other threads */
     flow_duration_t sleeps_until;     /* while it sleeps */
     _Atomic flow_duration_t next_due; /* no timer is earlier; FLOW_FOREVER if there is none */
@@ -32,7 +38,7 @@ struct flow_loop {
 
 /* No system call and no allocation. */
 void flow_loop_init(flow_loop_t *loop, bool virtual_time);
-/* No task or timer may be left. Other threads may still be returning from a dispatch. */
+/* No task, timer or watch may be left. Other threads may still be returning from a dispatch. */
 void flow_loop_destroy(flow_loop_t *loop);
 /* Runs until a task of the loop sets `*done`. A task may call it again. */
 void flow_loop_run(flow_loop_t *loop, const bool *done);
@@ -49,6 +55,15 @@ void flow_loop_advance_until_idle(flow_loop_t *loop);
 
 /* ---- Within this layer ----------------------------------------------------------------------- */
 
+static inline flow_watches_t *flow_loop_watches(flow_loop_t *loop)
+{
+    /* Acquire: sees them as flow_watches_of() set them up. */
+    return atomic_load_explicit(&loop->watches, memory_order_acquire);
+}
+
+/* For a hosted loop, which has watches. Runs what is ready, for about `span` at most. From then on
+ * the poller's descriptor is readable whenever there is work, or a timer earlier than the next. */
+void flow_loop_run_ready(flow_loop_t *loop, flow_duration_t span);
 /* The loop that keeps the time of `dispatcher`; the shared one is started if need be. */
 flow_status_t flow_loop_of(flow_dispatcher_t *dispatcher, flow_loop_t **loop);
 /* Releases the lock, and wakes the loop if it would sleep past `moment`. The loop may end as soon

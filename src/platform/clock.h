@@ -25,4 +25,11 @@ static inline struct timespec flow_timespec(flow_duration_t span)
     return (struct timespec){.tv_sec = (time_t)(seconds > INT32_MAX ? INT32_MAX : seconds),
                              .tv_nsec = (long)(span % FLOW_SECONDS(1))};
 }
+
+/* `span`, which is not negative, as poll() takes it: rounded up, and -1 for FLOW_FOREVER. */
+static inline int flow_timeout_ms(flow_duration_t span)
+{
+    flow_duration_t ms = span / FLOW_MS(1) + (span % FLOW_MS(1) != 0);
+    return span == FLOW_FOREVER ? -1 : (int)(ms > INT32_MAX ? INT32_MAX : ms);
+}
 #endif

@@ -326,6 +326,16 @@ void *flow_alloc_zeroed(size_t size)
     return block ? memset(block, 0, size) : NULL;
 }
 
+void *flow_grow(void *block, size_t size, size_t new_size)
+{
+    void *grown = flow_alloc_zeroed(new_size);
+    if (grown && block) {
+        memcpy(grown, block, size);
+        flow_free(block, size);
+    }
+    return grown;
+}
+
 char *flow_text_copy(const char *text)
 {
     size_t size = strlen(text) + 1;

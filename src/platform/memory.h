@@ -6,6 +6,9 @@
 /* Aligned like malloc's; NULL without memory. For more alignment, add it and use flow_align(). */
 void *flow_alloc(size_t size) __attribute__((malloc));
 void *flow_alloc_zeroed(size_t size) __attribute__((malloc));
+/* Replaces a block, which may be NULL, with a larger one whose new part is zero. Without memory it
+ * returns NULL, and the block stays. */
+void *flow_grow(void *block, size_t size, size_t new_size);
 /* `size` is the size that was asked for. Accepts NULL. Any thread may free any block. */
 void flow_free(void *block, size_t size);
 

@@ -1,0 +1,100 @@
+/* A descriptor stays registered after its one event, so that a wait costs a single epoll_ctl. The
+ * kernel forgets it when it is closed. */
+#include "platform/clock.h"
+#include "platform/compiler.h"
+#include "platform/memory.h"
+#include "platform/poller.h"
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define NUDGE UINT64_MAX
+
+struct flow_poller {
+    int epoll;
+    int nudges; /* edge-triggered, so it need never be read */
+    struct epoll_event events[FLOW_POLL_BATCH];
+};
+
+const bool flow_poller_nests = true;
+
+flow_status_t flow_poller_new(flow_poller_t **made)
+{
+    flow_poller_t *poller = flow_alloc(sizeof *poller);
+    if (!poller)
+        return -ENOMEM;
+    struct epoll_event nudge = {.events = EPOLLIN | EPOLLET, .data.u64 = NUDGE};
+    poller->epoll = epoll_create1(EPOLL_CLOEXEC);
+    poller->nudges = poller->epoll < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (poller->nudges < 0 || epoll_ctl(poller->epoll, EPOLL_CTL_ADD, poller->nudges, &nudge) < 0) {
+        flow_status_t status = -errno;
+        flow_poller_free(poller);
+        return status;
+    }
+    *made = poller;
+    return FLOW_OK;
+}
+
+void flow_poller_free(flow_poller_t *poller)
+{
+    if (poller->nudges >= 0)
+        close(poller->nudges);
+    if (poller->epoll >= 0)
+        close(poller->epoll);
+    flow_free(poller, sizeof *poller);
+}
+
+flow_status_t flow_poller_arm(flow_poller_t *poller, int fd, flow_poll_set_t wanted,
+                              uint32_t ticket)
+{
+    struct epoll_event event = {.events = EPOLLONESHOT,
+                                .data.u64 = (uint64_t)ticket << 32 | (uint32_t)fd};
+    if (wanted & 1U << FLOW_POLL_READ)
+        event.events |= EPOLLIN;
+    if (wanted & 1U << FLOW_POLL_WRITE)
+        event.events |= EPOLLOUT;
+    if (epoll_ctl(poller->epoll, wanted ? EPOLL_CTL_MOD : EPOLL_CTL_DEL, fd, &event) == 0)
+        return FLOW_OK;
+    if (wanted && errno == ENOENT && epoll_ctl(poller->epoll, EPOLL_CTL_ADD, fd, &event) == 0)
+        return FLOW_OK;
+    return -errno;
+}
+
+static flow_poll_event_t translate(struct epoll_event event)
+{
+    bool readable = event.events & (EPOLLIN | EPOLLERR | EPOLLHUP);
+    bool writable = event.events & (EPOLLOUT | EPOLLERR | EPOLLHUP);
+    return (flow_poll_event_t){.fd = (int)(uint32_t)event.data.u64,
+                               .ticket = (uint32_t)(event.data.u64 >> 32),
+                               .ready = readable << FLOW_POLL_READ | writable << FLOW_POLL_WRITE};
+}
+
+size_t flow_poller_wait(flow_poller_t *poller, flow_duration_t span,
+                        flow_poll_event_t events[FLOW_POLL_BATCH])
+{
+    /* epoll_wait counts whole milliseconds. The last fraction is waited out on its descriptor. */
+    flow_duration_t whole = span == FLOW_FOREVER ? span : span - span % FLOW_MS(1);
+    if (span > 0 && whole == 0) {
+        struct timespec fraction = flow_timespec(span);
+        if (ppoll(&(struct pollfd){.fd = poller->epoll, .events = POLLIN}, 1, &fraction, NULL) == 0)
+            return 0;
+    }
+    int count = epoll_wait(poller->epoll, poller->events, FLOW_POLL_BATCH, flow_timeout_ms(whole));
+    size_t kept = 0;
+    for (int i = 0; i < count; i++)
+        if (poller->events[i].data.u64 != NUDGE)
+            events[kept++] = translate(poller->events[i]);
+    return kept;
+}
+
+void flow_poller_nudge(flow_poller_t *poller)
+{
+    eventfd_write(poller->nudges, 1);
+}
+
+int flow_poller_descriptor(const flow_poller_t *poller)
+{
+    return poller->epoll;
+}
