@@ -1,0 +1,149 @@
+/* The kinds of case that select knows. */
+#include "channel/select.h"
+#include "core/job.h"
+
+static flow_case_t case_on(const flow_case_kind_t *kind, void *object, flow_slot_t slot)
+{
+    return (flow_case_t){.kind_ = object ? kind : NULL, .object_ = object, .slot_ = slot};
+}
+
+static flow_status_t check_receive(const flow_case_t *what, const char *who)
+{
+    return flow_check_receive(what->object_, what->slot_, who);
+}
+
+static flow_status_t attempt_receive(const flow_case_t *what)
+{
+    return flow_channel_take(what->object_, what->slot_.at);
+}
+
+static bool enlist_receive(flow_arm_t *arm, flow_co_t *co)
+{
+    flow_channel_t *channel = arm->what.object_;
+    flow_spin_lock(&channel->lock);
+    bool waits = flow_receive_would_wait(channel, co);
+    if (waits)
+        flow_clause_enlist(&arm->clause, co, &channel->receivers, arm->what.slot_.at);
+    flow_spin_unlock(&channel->lock);
+    return waits;
+}
+
+flow_case_t flow_case_receive(flow_channel_t *channel, flow_slot_t out)
+{
+    static const flow_case_kind_t kind = {
+        .check = check_receive, .attempt = attempt_receive, .enlist = enlist_receive};
+    return case_on(&kind, channel, out);
+}
+
+static flow_status_t check_send(const flow_case_t *what, const char *who)
+{
+    return flow_check_send(what->object_, what->slot_, who);
+}
+
+static flow_status_t attempt_send(const flow_case_t *what)
+{
+    return flow_channel_put(what->object_, what->slot_.at);
+}
+
+static bool enlist_send(flow_arm_t *arm, flow_co_t *co)
+{
+    flow_channel_t *channel = arm->what.object_;
+    arm->offer = (flow_offer_t){arm->what.slot_.at, 1};
+    flow_spin_lock(&channel->lock);
+    bool waits = flow_send_would_wait(channel, co);
+    if (waits)
+        flow_clause_enlist(&arm->clause, co, &channel->senders, &arm->offer);
+    flow_spin_unlock(&channel->lock);
+    return waits;
+}
+
+/* A peer moves the item under the channel's lock, where no `copy` may run. */
+static flow_status_t copy_item(flow_arm_t *arm)
+{
+    const flow_type_t *type = flow_channel_type(arm->what.object_);
+    flow_status_t status = flow_stash(type, arm->what.slot_.at, &arm->stash);
+    if (status == FLOW_OK)
+        arm->what.slot_ = flow_slot_of(type, flow_align(arm->stash, type->align));
+    return status;
+}
+
+static void drop_copy(flow_arm_t *arm)
+{
+    flow_stash_free(flow_channel_type(arm->what.object_), arm->stash);
+}
+
+flow_case_t flow_case_send(flow_channel_t *channel, flow_slot_t item)
+{
+    static const flow_case_kind_t moving = {
+        .check = check_send, .attempt = attempt_send, .enlist = enlist_send};
+    static const flow_case_kind_t copying = {.check = check_send,
+                                             .attempt = attempt_send,
+                                             .enlist = enlist_send,
+                                             .prepare = copy_item,
+                                             .release = drop_copy};
+    bool copies = channel && flow_needs_copy(channel->type, item);
+    return case_on(copies ? &copying : &moving, channel, item);
+}
+
+static flow_status_t attempt_timeout(const flow_case_t *what)
+{
+    return what->limit_ <= 0 ? FLOW_OK : FLOW_WOULD_WAIT;
+}
+
+flow_case_t flow_case_timeout(flow_duration_t limit)
+{
+    static const flow_case_kind_t kind = {.attempt = attempt_timeout};
+    return limit == FLOW_FOREVER ? (flow_case_t){0}
+                                 : (flow_case_t){.kind_ = &kind, .limit_ = limit};
+}
+
+static flow_status_t attempt_join(const flow_case_t *what)
+{
+    flow_job_t *job = what->object_;
+    flow_job_start(job);
+    flow_spin_lock(&job->lock);
+    bool ended = job->phase == FLOW_PHASE_ENDED;
+    flow_spin_unlock(&job->lock);
+    return ended ? FLOW_OK : FLOW_WOULD_WAIT;
+}
+
+static bool enlist_join(flow_arm_t *arm, flow_co_t *co)
+{
+    flow_job_t *job = arm->what.object_;
+    flow_spin_lock(&job->lock);
+    bool waits = job->phase != FLOW_PHASE_ENDED;
+    if (waits)
+        flow_clause_enlist(&arm->clause, co, &job->details->joiners, NULL);
+    flow_spin_unlock(&job->lock);
+    return waits;
+}
+
+flow_case_t flow_case_join(flow_job_t *job)
+{
+    static const flow_case_kind_t kind = {.attempt = attempt_join, .enlist = enlist_join};
+    return case_on(&kind, job, (flow_slot_t){0});
+}
+
+static flow_status_t check_await(const flow_case_t *what, const char *who)
+{
+    return flow_check_await(what->object_, what->slot_, who);
+}
+
+static flow_status_t take_result(const flow_case_t *what)
+{
+    return flow_job_take_result(what->object_, what->slot_);
+}
+
+static flow_status_t attempt_await(const flow_case_t *what)
+{
+    return attempt_join(what) == FLOW_OK ? take_result(what) : FLOW_WOULD_WAIT;
+}
+
+flow_case_t flow_case_await(flow_job_t *job, flow_slot_t out)
+{
+    static const flow_case_kind_t kind = {.check = check_await,
+                                          .attempt = attempt_await,
+                                          .enlist = enlist_join,
+                                          .finish = take_result};
+    return case_on(&kind, job, out);
+}

@@ -1,0 +1,137 @@
+/* A channel: a ring and two wait queues under one lock.
+ *
+ * Senders wait only while the ring is full at its whole capacity, and receivers only while it is
+ * empty. Whoever completes a wait moves the item itself, under the lock. After that it leaves the
+ * channel alone, since the other side may free it. */
+#ifndef FLOW_CHANNEL_CHANNEL_H
+#define FLOW_CHANNEL_CHANNEL_H
+#include "channel/ring.h"
+#include "channel/stream.h"
+#include "core/waiter.h"
+
+/* From an attempt that did nothing. Not FLOW_EFULL or FLOW_EEMPTY, which can be close causes. */
+enum { FLOW_WOULD_WAIT = 1 };
+
+/* What a sender has yet to deliver: the `item` of its clause. A receiver's is its slot. */
+typedef struct {
+    char *items;
+    size_t count;
+} flow_offer_t;
+
+static inline void flow_offer_advance(flow_offer_t *offer, const flow_type_t *type, size_t count)
+{
+    offer->items = flow_item_at(type, offer->items, count);
+    offer->count -= count;
+}
+
+struct flow_channel {
+    flow_spin_t lock;
+    flow_overflow_t overflow; /* constant */
+    flow_ring_t ring;
+    flow_cause_t end; /* the close status; constant once it is set */
+    flow_wait_queue_t receivers, senders;
+    flow_job_t *producer; /* a reference, until it ends or is cancelled */
+    void (*handler)(void *arg, flow_status_t cause);
+    void *handler_arg;
+
+    /* Constant, and away from the lock's cache line. */
+    const flow_type_t *type;
+    size_t capacity;
+    char *name;
+    flow_sink_t sink;
+    flow_env_t env; /* its producer's */
+    atomic_size_t references;
+};
+
+flow_status_t flow_channel_missing(const char *who);
+
+static inline flow_status_t flow_check_send(const flow_channel_t *channel, flow_slot_t item,
+                                            const char *who)
+{
+    return FLOW_LIKELY(channel) ? flow_check_source(channel->type, item, who)
+                                : flow_channel_missing(who);
+}
+
+static inline flow_status_t flow_check_receive(const flow_channel_t *channel, flow_slot_t out,
+                                               const char *who)
+{
+    return FLOW_LIKELY(channel) ? flow_check_target(channel->type, out, who)
+                                : flow_channel_missing(who);
+}
+
+/* The same for a call that may suspend before it writes. */
+static inline flow_status_t flow_check_late_receive(const flow_channel_t *channel, flow_slot_t out,
+                                                    const char *who)
+{
+    flow_status_t status = flow_check_receive(channel, out, who);
+    return status == FLOW_OK ? flow_check_output(out.at, who) : status;
+}
+
+/* FLOW_EMISUSE if no array can have `count` of the channel's items. */
+flow_status_t flow_check_span_size(const flow_channel_t *channel, size_t count, const char *who);
+
+/* Must users' code copy `item` before it can be moved? */
+static inline bool flow_needs_copy(const flow_type_t *type, flow_slot_t item)
+{
+    return FLOW_UNLIKELY(flow_slot_is_const(item)) && (type->copy || type->drop);
+}
+
+/* Copies `item` to the heap: the copy is at flow_align(*memory, type->align). */
+flow_status_t flow_stash(const flow_type_t *type, const void *item, void **memory);
+/* Drops what is left of it. Accepts NULL. */
+void flow_stash_free(const flow_type_t *type, void *memory);
+
+/* Under the queue's lock: is anyone but `except` waiting, whose wait is undecided? */
+bool flow_queue_has_waiter(const flow_wait_queue_t *queue, const flow_co_t *except);
+/* Under the lock: would an attempt wait, if the clauses of `except` were not there? */
+bool flow_send_would_wait(const flow_channel_t *channel, const flow_co_t *except);
+bool flow_receive_would_wait(const flow_channel_t *channel, const flow_co_t *except);
+
+/* Called with a closed channel locked. Unlocks it, and raises its close status. */
+flow_status_t flow_channel_refuse(flow_channel_t *channel);
+/* flow_channel_close() with a cause, which is borrowed. */
+bool flow_channel_close_with(flow_channel_t *channel, flow_cause_t cause);
+/* What a call reports for `status` if its own word for FLOW_WOULD_WAIT is `not_now`. */
+flow_status_t flow_report_attempt(flow_status_t status, flow_status_t not_now);
+
+/* Attempts, which return FLOW_OK, FLOW_WOULD_WAIT or a failure. Only success takes the item. */
+flow_status_t flow_channel_put(flow_channel_t *channel, void *item);
+flow_status_t flow_channel_take(flow_channel_t *channel, void *out);
+
+/* The functions of the channel's sink. */
+flow_status_t flow_channel_sink_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t item);
+flow_status_t flow_channel_sink_many(flow_co_t *co, flow_sink_t *sink, void *items, size_t count);
+
+/* Moves the oldest item to `out` if there is one, and unlocks. Otherwise the lock stays held. */
+bool flow_channel_take_from_senders(flow_channel_t *channel, void *out);
+
+static inline bool flow_channel_take_and_unlock(flow_channel_t *channel, void *out)
+{
+    if (channel->senders.clauses.first)
+        return flow_channel_take_from_senders(channel, out);
+    if (channel->ring.count == 0)
+        return false;
+    flow_ring_pop(&channel->ring, channel->type, out);
+    flow_spin_unlock(&channel->lock);
+    return true;
+}
+
+/* A checked receive that returns like a step function. It waits without a frame. */
+static inline flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void *out)
+{
+    flow_spin_lock(&channel->lock);
+    if (flow_channel_take_and_unlock(channel, out))
+        return FLOW_OK;
+    if (FLOW_UNLIKELY(flow_cause_is_set(channel->end)))
+        return flow_channel_refuse(channel);
+    return flow_wait_in(co, &channel->receivers, out);
+}
+
+/* Is the wait of this clause, which is in a locked queue, undecided? */
+static inline bool flow_clause_is_live(const flow_clause_t *clause)
+{
+    /* Relaxed: a decision that is missed here counts as later than this hold of the lock, which
+     * the waiter must take to withdraw. */
+    return atomic_load_explicit(&clause->co->state, memory_order_relaxed) & FLOW_CO_WAITING;
+}
+#endif

@@ -1,0 +1,191 @@
+/* Receiving: from the ring first, then from waiting senders, who also refill the ring. */
+#include "channel/channel.h"
+
+/* Under the lock: up to `limit` (not 0) items of the oldest waiting sender, for the caller to move
+ * before it unlocks, or none. A sender with more goes to the back, as if it had sent again. */
+static inline flow_offer_t accept_offer(flow_channel_t *channel, size_t limit, flow_tasks_t *woken)
+{
+    flow_chain_t *senders = &channel->senders.clauses;
+    while (senders->first) {
+        flow_clause_t *sender = FLOW_CONTAINER(senders->first, flow_clause_t, link);
+        flow_offer_t *offer = sender->item;
+        flow_offer_t part = {offer->items, flow_min(offer->count, limit)};
+        flow_chain_remove(senders, &sender->link);
+        if (part.count == offer->count && flow_wait_claim(sender->co, FLOW_OK, woken))
+            sender->co = NULL;
+        else if (part.count < offer->count && flow_clause_is_live(sender))
+            flow_chain_append(senders, &sender->link);
+        else
+            continue;
+        flow_offer_advance(offer, channel->type, part.count);
+        return part;
+    }
+    return (flow_offer_t){NULL, 0};
+}
+
+bool flow_channel_take_from_senders(flow_channel_t *channel, void *out)
+{
+    const flow_type_t *type = channel->type;
+    flow_tasks_t woken = {0};
+    flow_offer_t next = accept_offer(channel, 1, &woken);
+    if (channel->ring.count > 0) {
+        flow_ring_pop(&channel->ring, type, out);
+        if (next.count > 0)
+            flow_ring_push(&channel->ring, type, next.items);
+    } else if (next.count > 0) {
+        flow_item_move(type, out, next.items);
+    } else {
+        return false;
+    }
+    flow_spin_unlock(&channel->lock);
+    if (woken.first)
+        flow_dispatch(woken.first);
+    return true;
+}
+
+/* flow_channel_take_and_unlock() for up to `limit` (not 0) items. Returns how many. */
+static size_t take_span_and_unlock(flow_channel_t *channel, void *items, size_t limit)
+{
+    const flow_type_t *type = channel->type;
+    flow_ring_t *ring = &channel->ring;
+    flow_tasks_t woken = {0};
+    flow_offer_t part;
+    size_t count = flow_min(limit, ring->count);
+    flow_ring_pop_many(ring, type, items, count);
+    while (count < limit && (part = accept_offer(channel, limit - count, &woken)).count > 0) {
+        flow_items_move(type, flow_item_at(type, items, count), part.items, part.count);
+        count += part.count;
+    }
+    if (count == 0)
+        return 0;
+    while (ring->count < ring->room &&
+           (part = accept_offer(channel, ring->room - ring->count, &woken)).count > 0)
+        flow_ring_push_many(ring, type, part.items, part.count);
+    flow_spin_unlock(&channel->lock);
+    flow_dispatch_all(&woken);
+    return count;
+}
+
+/* Called locked when there is no item, and unlocks. */
+static flow_status_t come_away_empty(flow_channel_t *channel)
+{
+    if (flow_cause_is_set(channel->end))
+        return flow_channel_refuse(channel);
+    flow_spin_unlock(&channel->lock);
+    return FLOW_WOULD_WAIT;
+}
+
+flow_status_t flow_channel_take(flow_channel_t *channel, void *out)
+{
+    flow_spin_lock(&channel->lock);
+    return flow_channel_take_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
+}
+
+static flow_status_t take_span(flow_channel_t *channel, void *items, size_t limit, size_t *count)
+{
+    flow_spin_lock(&channel->lock);
+    size_t taken = take_span_and_unlock(channel, items, limit);
+    if (taken == 0)
+        return come_away_empty(channel);
+    *count = taken;
+    return FLOW_OK;
+}
+
+flow_op_t flow_receive(flow_co_t *co, flow_channel_t *channel, flow_slot_t out)
+{
+    flow_status_t status = flow_check_late_receive(channel, out, __func__);
+    if (FLOW_LIKELY(status == FLOW_OK))
+        status =
+            flow_is_cancelled(co) ? FLOW_ECANCELLED : flow_channel_receive(co, channel, out.at);
+    return flow_done(co, status);
+}
+
+flow_status_t flow_try_receive(flow_channel_t *channel, flow_slot_t out)
+{
+    flow_status_t status = flow_check_receive(channel, out, __func__);
+    if (FLOW_UNLIKELY(status != FLOW_OK))
+        return status;
+    status = flow_channel_take(channel, out.at);
+    return status == FLOW_OK ? FLOW_OK : flow_report_attempt(status, FLOW_EEMPTY);
+}
+
+/* The frame of a receive of many that waits for its first item. */
+typedef struct {
+    flow_channel_t *channel;
+    void *items;
+    size_t limit;
+    size_t *count;
+} gathering_t;
+
+static flow_status_t gathering_step(flow_co_t *co, flow_frame_t *frame, void *self,
+                                    flow_status_t status)
+{
+    (void)co, (void)frame;
+    const gathering_t *gathering = self;
+    flow_channel_t *channel = gathering->channel;
+    if (status != FLOW_OK)
+        return status;
+    size_t more = 0;
+    if (gathering->limit > 1) {
+        void *second = flow_item_at(channel->type, gathering->items, 1);
+        flow_spin_lock(&channel->lock);
+        more = take_span_and_unlock(channel, second, gathering->limit - 1);
+        if (more == 0)
+            flow_spin_unlock(&channel->lock);
+    }
+    *gathering->count = 1 + more;
+    return FLOW_OK;
+}
+
+static const flow_fn_t gathering_fn =
+    FLOW_STEP_FN("flow_receive_many", gathering_t, gathering_step);
+
+flow_status_t flow_channel_receive_span(flow_co_t *co, flow_channel_t *channel, void *items,
+                                        size_t limit, size_t *count)
+{
+    flow_status_t status = take_span(channel, items, limit, count);
+    if (status != FLOW_WOULD_WAIT)
+        return status;
+    flow_frame_t *frame = flow_frame_push(co, &gathering_fn);
+    if (!frame)
+        return flow_push_failure(co);
+    *(gathering_t *)frame->self = (gathering_t){channel, items, limit, count};
+    return flow_frame_continue(co, frame, flow_channel_receive(co, channel, items));
+}
+
+static flow_status_t check_span(const flow_channel_t *channel, flow_slot_t first, size_t limit,
+                                const size_t *count, const char *who)
+{
+    flow_status_t status = flow_check_receive(channel, first, who);
+    if (status != FLOW_OK)
+        return status;
+    if (limit == 0)
+        return flow_fail(FLOW_EMISUSE, "%s: the limit is 0: give the length of the array", who);
+    if (!count)
+        return flow_fail(FLOW_EMISUSE, "%s: `count` is NULL: it says how many items came", who);
+    return flow_check_span_size(channel, limit, who);
+}
+
+flow_op_t flow_receive_many(flow_co_t *co, flow_channel_t *channel, flow_slot_t first, size_t limit,
+                            size_t *count)
+{
+    flow_status_t status = check_span(channel, first, limit, count, __func__);
+    if (status == FLOW_OK)
+        status = flow_check_output(first.at, __func__);
+    if (status == FLOW_OK)
+        status = flow_check_output(count, __func__);
+    if (status == FLOW_OK)
+        status = flow_is_cancelled(co)
+                     ? FLOW_ECANCELLED
+                     : flow_channel_receive_span(co, channel, first.at, limit, count);
+    return flow_done(co, status);
+}
+
+flow_status_t flow_try_receive_many(flow_channel_t *channel, flow_slot_t first, size_t limit,
+                                    size_t *count)
+{
+    flow_status_t status = check_span(channel, first, limit, count, __func__);
+    if (status != FLOW_OK)
+        return status;
+    return flow_report_attempt(take_span(channel, first.at, limit, count), FLOW_EEMPTY);
+}
