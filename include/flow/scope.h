@@ -7,8 +7,7 @@
  * at once and becomes its outcome, unless it is a supervisor. */
 #ifndef FLOW_SCOPE_H
 #define FLOW_SCOPE_H
-#include <flow/dispatcher.h>
-#include <flow/function.h>
+#include <flow/context.h>
 FLOW_BEGIN_API_
 
 /** A scope. */
@@ -32,6 +31,15 @@ FLOW_SUSPENDS flow_with_dispatcher(flow_co_t *co, flow_dispatcher_t *dispatcher,
 /** Like flow_with_scope(), but stores the outcome, #FLOW_OK too, in `*status` and succeeds.
  * Cancellation is not caught. */
 FLOW_SUSPENDS flow_catching(flow_co_t *co, flow_status_t *status, flow_body_t body);
+/** Like flow_with_scope(), but cancellation from outside does not reach the body, even on entry:
+ * Kotlin's `NonCancellable`. The next suspending call after it reports the cancellation. */
+FLOW_SUSPENDS flow_with_shield(flow_co_t *co, flow_body_t body);
+
+/** #FLOW_ECANCELLED if a scope around this code is cancelled, else #FLOW_OK. For code that computes
+ * for long without a suspending call: `FLOW_CHECK(flow_ensure_active(co));` */
+flow_status_t flow_ensure_active(flow_co_t *co);
+/** Waits until a scope around it is cancelled, and so never succeeds. */
+FLOW_SUSPENDS flow_await_cancellation(flow_co_t *co);
 
 /** `FLOW_SCOPE { body }` */
 #define FLOW_SCOPE FLOW_WITH(flow_with_scope)
@@ -43,6 +51,8 @@ FLOW_SUSPENDS flow_catching(flow_co_t *co, flow_status_t *status, flow_body_t bo
 #define FLOW_WITH_DISPATCHER(dispatcher) FLOW_WITH(flow_with_dispatcher, dispatcher)
 /** `FLOW_CATCHING(&self->status) { body }` */
 #define FLOW_CATCHING(status) FLOW_WITH(flow_catching, status)
+/** `FLOW_SHIELD { body }` */
+#define FLOW_SHIELD FLOW_WITH(flow_with_shield)
 
 FLOW_END_API_
 #endif

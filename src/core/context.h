@@ -8,10 +8,20 @@
 typedef struct flow_context {
     flow_dispatcher_t *dispatcher;
     const char *name;
+    flow_failure_handler_t *on_failure;
+    void *on_failure_arg;
+    const flow_key_t *key;
+    void *value;
+    const struct flow_context *more; /* where the other keys are */
 } flow_context_t;
 
+/* `outer` is NULL for a root. `name` is a lasting copy of the one in `changes`. */
+void flow_context_derive(flow_context_t *context, const flow_context_t *outer,
+                         const flow_context_options_t *changes, const char *name);
 /* What a job was launched with. */
 const flow_context_t *flow_job_context(const flow_job_t *job);
 /* What holds for the top frame. */
 const flow_context_t *flow_context_of(flow_co_t *co);
+/* Tells the handler of `context`, or the global one, of a failure that nobody else will get. */
+void flow_context_report(const flow_context_t *context, flow_cause_t failure);
 #endif

@@ -32,7 +32,16 @@ enum {
     FLOW_CO_SHIELDED = 8,  /* cancellation does not decide this wait */
 };
 
-typedef enum { FLOW_PHASE_NEW, FLOW_PHASE_STARTED, FLOW_PHASE_ENDING, FLOW_PHASE_ENDED } flow_phase_t;
+typedef enum {
+    FLOW_PHASE_NEW,
+    FLOW_PHASE_STARTED,
+    FLOW_PHASE_ENDING,
+    FLOW_PHASE_ENDED
+} flow_phase_t;
+
+/* What a job's `references` adds up. The last reference frees its details; its own memory also
+ * waits until it has left its parent. */
+enum { FLOW_JOB_LISTED = 1, FLOW_JOB_REFERENCE = 2 };
 
 /* The part of a coroutine that its relatives see. */
 struct flow_job {
@@ -44,7 +53,8 @@ struct flow_job {
     flow_spin_t lock; /* guards the job and all its scopes */
     uint8_t phase;
     bool cancelled;
-    bool background;
+    bool background : 1;       /* constant, like the next */
+    bool under_background : 1; /* it or an ancestor is */
 };
 
 /* With one small frame behind it, this fills 232 bytes. */

@@ -24,14 +24,14 @@ typedef struct {
 
 /* The bits of a frame's `point.flags_`. */
 enum {
-    FLOW_FRAME_BODY = 1,        /* it is a flow_body_frame_t */
-    FLOW_FRAME_SCOPELESS = 2,   /* a body whose launches and defers belong to its owner */
-    FLOW_FRAME_RELAYED = 4,     /* a body whose leaving is left to the frame below to pass on */
-    FLOW_FRAME_MUTE = 8,        /* may not emit; inherited with `env` */
-    FLOW_FRAME_STACKED = 16,    /* its memory is the top of the stack */
-    FLOW_FRAME_SEGMENTED = 32,  /* and the start of a segment */
-    FLOW_FRAME_CLOSING = 64,    /* its step has ended, and its scope is ending */
-    FLOW_FRAME_STARVED = 128,   /* it is running a deferred body that there was no memory for */
+    FLOW_FRAME_BODY = 1,       /* it is a flow_body_frame_t */
+    FLOW_FRAME_SCOPELESS = 2,  /* a body whose launches and defers belong to its owner */
+    FLOW_FRAME_RELAYED = 4,    /* a body whose leaving is left to the frame below to pass on */
+    FLOW_FRAME_MUTE = 8,       /* may not emit; inherited with `env` */
+    FLOW_FRAME_STACKED = 16,   /* its memory is the top of the stack */
+    FLOW_FRAME_SEGMENTED = 32, /* and the start of a segment */
+    FLOW_FRAME_CLOSING = 64,   /* its step has ended, and its scope is ending */
+    FLOW_FRAME_STARVED = 128,  /* it is running a deferred body that there was no memory for */
 };
 
 struct flow_frame {
@@ -50,10 +50,10 @@ typedef struct {
 } flow_body_frame_t;
 
 /* Describes one of the library's own step functions, whose `self` is a `T`. */
-#define FLOW_STEP_FN(label, T, function)                                                           \
-    {                                                                                              \
-        .size_ = sizeof(flow_fn_t), .name = (label), .file = __FILE__, .frame_size = sizeof(T),    \
-        .frame_align = _Alignof(T), .step = (function), .internal_ = true                          \
+#define FLOW_STEP_FN(label, T, function)                                                        \
+    {                                                                                           \
+        .size_ = sizeof(flow_fn_t), .name = (label), .file = __FILE__, .frame_size = sizeof(T), \
+        .frame_align = _Alignof(T), .step = (function), .internal_ = true                       \
     }
 
 static inline bool flow_frame_is(const flow_frame_t *frame, unsigned flags)
@@ -70,6 +70,33 @@ static inline flow_frame_t *flow_frame_owner(flow_frame_t *body)
 static inline bool flow_is_leaving(flow_status_t status)
 {
     return status == FLOW_BODY_BREAK_ || status == FLOW_BODY_RETURN_;
+}
+
+/* The bytes that a frame may take, wherever it lies. */
+static inline size_t flow_frame_room(size_t size, size_t align)
+{
+    const size_t word = _Alignof(flow_frame_t);
+    return sizeof(flow_frame_t) + (align > word ? align - word : 0) + ((size + word - 1) & -word);
+}
+
+/* Takes `room` bytes, which the segment has, for a frame that is not linked yet. */
+static inline flow_frame_t *flow_frame_carve(flow_co_t *co, const flow_fn_t *fn, size_t room,
+                                             size_t align)
+{
+    flow_frame_t *frame = (flow_frame_t *)(void *)co->free;
+    co->free += room;
+    frame->fn = fn;
+    frame->self = flow_align(frame + 1, align);
+    return frame;
+}
+
+/* Copies the block's arguments, and zeroes its locals. */
+static inline void flow_frame_fill(flow_frame_t *frame, flow_block_t block)
+{
+    size_t given = block.args_ ? block.fn_->args_size : 0;
+    if (given)
+        memcpy(frame->self, block.args_, given);
+    memset((char *)frame->self + given, 0, block.fn_->frame_size - given);
 }
 
 /* Pushes a frame of `fn` that inherits the caller's environment; its `self` is `size` bytes that
@@ -124,6 +151,9 @@ static inline void flow_frame_pop(flow_co_t *co, flow_frame_t *frame)
         co->free = (char *)frame;
 }
 
+/* Stands for a FLOW_SUSPENDED that a step returned although no call had suspended. */
+enum { FLOW_SUSPENDED_IN_VAIN = FLOW_FN_END_ + 1 };
+
 /* What flow_frame_end() does if the frame has a scope, or did not simply succeed. */
 flow_status_t flow_frame_unwind(flow_co_t *co, flow_frame_t *frame, flow_status_t returned);
 
@@ -141,8 +171,8 @@ static inline flow_status_t flow_frame_end(flow_co_t *co, flow_frame_t *frame,
 }
 
 /* Gives `status` to the step of `frame`, which is on top, and returns the frame's outcome.
- * FLOW_SUSPENDED passes through: the runner then does the same later. So a call that pushes a frame,
- * begins something and returns this has a step that deals with how that something ended. */
+ * FLOW_SUSPENDED passes through: the runner then does the same later. So a call that pushes a
+ * frame, begins something and returns this has a step that deals with how that something ended. */
 static inline flow_status_t flow_frame_continue(flow_co_t *co, flow_frame_t *frame,
                                                 flow_status_t status)
 {

@@ -4,6 +4,14 @@
 #include "platform/compiler.h"
 #include <flow/item.h>
 
+/* The limit on an item, and on a function's locals. */
+#define FLOW_LARGEST_OBJECT ((size_t)1 << 30)
+
+static inline bool flow_is_alignment(size_t align)
+{
+    return align && !(align & (align - 1)) && align <= FLOW_LARGEST_OBJECT;
+}
+
 /* memcpy, with no call for the usual sizes. */
 static inline void flow_copy_bytes(void *to, const void *from, size_t size)
 {

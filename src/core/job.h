@@ -1,6 +1,7 @@
 /* A coroutine's life: made, launched, completed. */
 #ifndef FLOW_CORE_JOB_H
 #define FLOW_CORE_JOB_H
+#include "core/hooks.h"
 #include "core/scope.h"
 #include "core/waiter.h"
 
@@ -11,13 +12,25 @@ typedef struct {
     bool set;
 } flow_result_t;
 
+/* Drops the value, if there is one. */
+void flow_result_clear(flow_result_t *result);
+
+/* The jobs without a parent. The lock comes before those of jobs. */
+typedef struct {
+    flow_spin_t lock;
+    flow_chain_t jobs;
+} flow_roots_t;
+extern flow_roots_t flow_roots;
+
 /* What only some jobs need; every one that has a handle does. */
 struct flow_job_details {
     size_t size;
     flow_context_t context; /* the job's own if it has a dispatcher */
     char *name;
     flow_wait_queue_t joiners;
-    flow_cause_t outcome; /* constant once it has ended */
+    flow_chain_t handlers;
+    const flow_hooks_t *hooks;
+    flow_cause_t outcome; /* constant once it is ending */
     flow_result_t result;
     bool result_taken;
     void *owned;
@@ -28,19 +41,33 @@ struct flow_job_details {
     void *on_end_arg;
 };
 
-/* flow_launch() in two halves, so that the job can be set up in between: its `details`, which it has
- * if `detailed`, and the `env` of its first frame. The first half takes `block` and fills
+/* flow_launch() in two halves, so that the job can be set up in between: its `details`, which it
+ * has if `detailed`, and the `env` of its first frame. The first half takes `block` and fills
  * `options->job`. Without a scope the job is a root, and `options` must name a dispatcher. */
 flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_t block,
                               const flow_launch_options_t *options, bool detailed, const char *who);
 /* Cannot fail. The coroutine may be gone when this returns. */
 void flow_job_launch(flow_co_t *co, flow_start_t start);
-/* Called by the runner when the first frame has been popped. */
-void flow_job_complete(flow_co_t *co, flow_status_t outcome);
+/* Called by the runner when the first frame has been popped. The coroutine is gone afterwards. */
+void flow_job_complete(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken);
+
+/* NULL without memory. `name` and `result` may be NULL. */
+flow_job_details_t *flow_job_details_new(flow_job_t *job, const char *name,
+                                         const flow_type_t *result);
+void flow_coroutine_free(flow_co_t *co);
+
+void flow_job_cancel_locked(flow_job_t *job, flow_tasks_t *woken);
+flow_job_state_t flow_job_state_locked(const flow_job_t *job);
+/* A reference to the failure that a job with details has ended with, or is bound to. */
+flow_cause_t flow_job_failure(flow_job_t *job);
 
 /* Runs a task at once on the thread that dispatches it. For coroutines that run no users' code. */
 extern flow_dispatcher_t flow_immediate_dispatcher;
 
+/* FLOW_OK if `co`, which may be NULL, can wait for `job`. */
+flow_status_t flow_check_join(const flow_co_t *co, const flow_job_t *job, const char *who);
+/* Starts a checked job, and waits for it. Returns like a step function. */
+flow_status_t flow_join(flow_co_t *co, flow_job_t *job);
 /* FLOW_OK if `out`, which may be all zero, can take the result of `job`. */
 flow_status_t flow_check_await(const flow_job_t *job, flow_slot_t out, const char *who);
 /* What awaiting a job that has ended gives. */

@@ -21,7 +21,9 @@ typedef struct {
 
 extern FLOW_THREAD_LOCAL flow_runner_t flow_runner;
 
-/* A coroutine's task: runs it until it suspends or ends. */
+/* Runs `co` until it suspends, or ends (true) and so wakes others. */
+bool flow_runner_turn(flow_co_t *co, flow_tasks_t *woken);
+/* A coroutine's task: a turn, and the dispatch of those that it woke. */
 void flow_runner_resume(flow_task_t *task);
 
 /* Each of these returns FLOW_SUSPENDED, and later gives `status` to the top frame:

@@ -20,6 +20,8 @@ enum {
     FLOW_SCOPE_SHIELDS = 2,    /* outer cancellations stop here */
     FLOW_SCOPE_ROOT = 4,       /* of the first frame: its failure is the job's */
     FLOW_SCOPE_ALLOCATED = 8,
+    FLOW_SCOPE_DEFERRED = 16, /* of a deferred body */
+    FLOW_SCOPE_DISOWNS = 32,  /* no caller gets its children's failures, so they go to handlers */
 };
 
 /* Guarded by its job's lock, except where noted. */
@@ -47,6 +49,8 @@ struct flow_scope {
 /* Makes `scope`, which is not initialised, the scope of `frame`, which has none. Its memory must
  * last until the frame has been popped. */
 void flow_scope_attach(flow_co_t *co, flow_frame_t *frame, flow_scope_t *scope, unsigned kind);
+/* The scope of `frame` itself, made if need be. NULL without memory. */
+flow_scope_t *flow_scope_of_frame(flow_co_t *co, flow_frame_t *frame);
 /* The scope that code in `frame` launches into, made if need be. NULL without memory. */
 flow_scope_t *flow_scope_need(flow_co_t *co, flow_frame_t *frame);
 /* Goes on ending the scope of the top frame, and pops that. Returns the outcome or FLOW_SUSPENDED.
@@ -54,6 +58,8 @@ flow_scope_t *flow_scope_need(flow_co_t *co, flow_frame_t *frame);
 flow_status_t flow_scope_close(flow_co_t *co, flow_frame_t *frame, flow_status_t status);
 /* How a scope whose frame has returned would end just now. A failure is raised. */
 flow_status_t flow_scope_outcome(flow_scope_t *scope);
+/* Whether any scope around the top frame is cancelled, even beyond a shield. */
+bool flow_has_cancelled_scope(flow_co_t *co);
 /* Sets FLOW_CO_CANCELLED from the scopes. Under the job's lock, by the coroutine itself. */
 void flow_scope_refresh(flow_co_t *co);
 
@@ -63,14 +69,15 @@ void flow_deferred_finish(flow_scope_t *scope);
 
 /* Cancellation. Any thread may call these while the scope's memory lasts. */
 
-/* Cancels `scope`, whose outcome is then `verdict` unless it has one already, a failure comes, or an
- * outer cancellation reaches it. */
+/* Cancels `scope`, whose outcome is then `verdict` unless it has one already, a failure comes, or
+ * an outer cancellation reaches it. */
 void flow_scope_stop(flow_scope_t *scope, flow_status_t verdict);
 /* The same for a caller that holds a lock, and dispatches `woken` later. */
 void flow_scope_stop_gathering(flow_scope_t *scope, flow_status_t verdict, flow_tasks_t *woken);
 /* Takes `failure`, which becomes the outcome of `scope`, and cancels that. If this fails the job,
  * its parent is next. */
 void flow_scope_fail(flow_scope_t *scope, flow_cause_t failure);
+void flow_scope_fail_gathering(flow_scope_t *scope, flow_cause_t failure, flow_tasks_t *woken);
 /* Under the lock of the scope's job. */
 void flow_scope_cancel_children_locked(flow_scope_t *scope, flow_tasks_t *woken);
 #endif

@@ -40,12 +40,13 @@ static inline bool flow_wait_begin(flow_co_t *co)
     return flow_wait_open(co, 0);
 }
 
-/* Parks after flow_wait_begin(): FLOW_SUSPENDED, or FLOW_OK if it has been claimed meanwhile. Either
- * way, `co->woken_with` holds the outcome once every clause is withdrawn and every timer stopped. */
+/* Parks after flow_wait_begin(): FLOW_SUSPENDED, or FLOW_OK if it has been claimed meanwhile.
+ * Either way, `co->woken_with` holds the outcome once every clause is withdrawn and every timer
+ * stopped. */
 flow_status_t flow_wait_commit(flow_co_t *co);
 
-/* Decides the wait with `status`, unless something else has. A parked coroutine is added to `woken`.
- * The caller holds the lock under which the waiter would withdraw from it. */
+/* Decides the wait with `status`, unless something else has. A parked coroutine is added to
+ * `woken`. The caller holds the lock under which the waiter would withdraw from it. */
 static inline bool flow_wait_claim(flow_co_t *co, flow_status_t status, flow_tasks_t *woken)
 {
     /* Relaxed: only a first guess for the exchange. */
@@ -108,6 +109,7 @@ static inline flow_clause_t *flow_queue_claim(flow_wait_queue_t *queue, flow_tas
     return NULL;
 }
 
-/* Under the queue's lock: lets every clause win with `cause`, which is borrowed and may be FLOW_OK. */
+/* Under the queue's lock: lets every clause win with `cause`, which is borrowed and may be FLOW_OK.
+ */
 void flow_queue_claim_all(flow_wait_queue_t *queue, flow_cause_t cause, flow_tasks_t *woken);
 #endif

@@ -1,0 +1,36 @@
+/* The buffers that slices share, for sources that fill one and cut many slices from it. */
+#ifndef FLOW_CORE_BYTES_H
+#define FLOW_CORE_BYTES_H
+#include <flow/bytes.h>
+#include <stdatomic.h>
+
+/* A slice's `owner_`. */
+typedef struct {
+    atomic_size_t references;
+    size_t capacity;
+    char data[];
+} flow_bytes_owner_t;
+
+/* With one reference and undefined contents. NULL without memory. */
+flow_bytes_owner_t *flow_bytes_owner_new(size_t capacity);
+/* Gives up `count` references. Accepts NULL. */
+void flow_bytes_owner_unref(flow_bytes_owner_t *owner, size_t count);
+
+/* One reference for each slice that the caller is about to make. */
+static inline void flow_bytes_owner_ref(flow_bytes_owner_t *owner, size_t count)
+{
+    /* Relaxed: the caller's reference keeps it alive. */
+    atomic_fetch_add_explicit(&owner->references, count, memory_order_relaxed);
+}
+
+/* Whether the caller's reference is the only one, so that it may write to all of it again. */
+static inline bool flow_bytes_owner_is_sole(flow_bytes_owner_t *owner)
+{
+    /* Acquire: the other holders have finished reading. */
+    return atomic_load_explicit(&owner->references, memory_order_acquire) == 1;
+}
+
+/* Unrefs and zeroes `count` slices, with one atomic operation for neighbours that share a buffer.
+ */
+void flow_bytes_unref_many(flow_bytes_t *slices, size_t count);
+#endif

@@ -1,0 +1,72 @@
+/* What FLOW_EMIT and FLOW_ITEM find in the running frame. */
+#include "core/frame.h"
+#include "core/item.h"
+
+flow_status_t flow_current_sink(flow_co_t *co, flow_sink_t **sink, const char *who)
+{
+    const flow_frame_t *frame = co->top;
+    *sink = frame->env ? frame->env->sink : NULL;
+    if (FLOW_UNLIKELY(!*sink))
+        return flow_fail(FLOW_EMISUSE,
+                         "%s: %s has nothing to emit to: run it with flow_build or "
+                         "flow_produce, or from a child, send to a channel",
+                         who, frame->fn->name);
+    if (FLOW_UNLIKELY(flow_frame_is(frame, FLOW_FRAME_MUTE)))
+        return flow_fail(FLOW_EMISUSE,
+                         "%s: a deferred body or one on another dispatcher may not "
+                         "emit: emit after it, or use flow_on",
+                         who);
+    return FLOW_OK;
+}
+
+static inline flow_status_t emit(flow_co_t *co, flow_slot_t item)
+{
+    flow_sink_t *sink;
+    flow_status_t status = flow_current_sink(co, &sink, "flow_emit");
+    if (FLOW_LIKELY(status == FLOW_OK))
+        status = flow_check_source(sink->type, item, "flow_emit");
+    if (FLOW_UNLIKELY(status != FLOW_OK))
+        return status;
+    if (flow_is_cancelled(co)) {
+        flow_item_discard(sink->type, item);
+        return FLOW_ECANCELLED;
+    }
+    return sink->one(co, sink, item);
+}
+
+flow_op_t flow_emit(flow_co_t *co, flow_slot_t item)
+{
+    return flow_done(co, emit(co, item));
+}
+
+static flow_status_t emit_many(flow_co_t *co, flow_slot_t first, size_t count)
+{
+    const char *who = "flow_emit_many";
+    flow_sink_t *sink;
+    flow_status_t status = flow_current_sink(co, &sink, who);
+    if (status == FLOW_OK && (count || first.at))
+        status = flow_check_target(sink->type, first, who);
+    if (status == FLOW_OK && first.at)
+        status = flow_check_output(first.at, who);
+    if (status != FLOW_OK)
+        return status;
+    size_t size;
+    if (__builtin_mul_overflow(count, sink->type->size, &size) || size > PTRDIFF_MAX)
+        return flow_fail(FLOW_EMISUSE, "%s: no array holds %zu items: check the count", who, count);
+    if (flow_is_cancelled(co)) {
+        flow_items_drop(sink->type, first.at, count);
+        return FLOW_ECANCELLED;
+    }
+    return count ? sink->many(co, sink, first.at, count) : FLOW_OK;
+}
+
+flow_op_t flow_emit_many(flow_co_t *co, flow_slot_t first, size_t count)
+{
+    return flow_done(co, emit_many(co, first, count));
+}
+
+void *flow_item(flow_co_t *co, size_t size)
+{
+    const flow_env_t *env = co->top->env;
+    return env && env->item_size == size ? env->item : NULL;
+}

@@ -1,0 +1,245 @@
+/* A job's handles, its state, and its completion. */
+#include "core/job.h"
+#include "platform/memory.h"
+#include <errno.h>
+
+typedef struct {
+    flow_link_t link;
+    flow_completion_handler_t *call;
+    void *arg;
+} handler_t;
+
+/* ---- Handles --------------------------------------------------------------------------------- */
+
+void flow_coroutine_free(flow_co_t *co)
+{
+    flow_free(co, (size_t)(co->limit - (char *)co));
+}
+
+flow_job_t *flow_job_ref(flow_job_t *job)
+{
+    /* Relaxed: the caller's reference keeps it alive. */
+    if (job)
+        atomic_fetch_add_explicit(&job->references, FLOW_JOB_REFERENCE, memory_order_relaxed);
+    return job;
+}
+
+/* Returns what is left. */
+static unsigned let_go(flow_job_t *job, unsigned share)
+{
+    /* Acquire and release: what every holder did comes before the frees. */
+    unsigned left =
+        atomic_fetch_sub_explicit(&job->references, share, memory_order_acq_rel) - share;
+    if (!left)
+        flow_coroutine_free(flow_co_of(job));
+    return left;
+}
+
+void flow_job_unref(flow_job_t *job)
+{
+    if (!job)
+        return;
+    flow_job_details_t *details = job->details;
+    if (let_go(job, FLOW_JOB_REFERENCE) >= FLOW_JOB_REFERENCE)
+        return;
+    flow_result_clear(&details->result);
+    flow_cause_clear(&details->outcome);
+    flow_free(details, details->size);
+}
+
+flow_job_t *flow_job_of(flow_co_t *co)
+{
+    flow_job_t *job = &co->job;
+    if (job->details)
+        return job;
+    flow_job_details_t *details = flow_job_details_new(job, NULL, NULL);
+    if (!details) {
+        flow_fail(-ENOMEM, "flow_job_of: no memory for a handle");
+        return NULL;
+    }
+    flow_spin_lock(&job->lock);
+    job->details = details;
+    flow_spin_unlock(&job->lock);
+    return job;
+}
+
+const char *flow_job_name(const flow_job_t *job)
+{
+    return job ? job->details->name : NULL;
+}
+
+/* ---- State ----------------------------------------------------------------------------------- */
+
+flow_job_state_t flow_job_state_locked(const flow_job_t *job)
+{
+    if (job->phase == FLOW_PHASE_ENDED)
+        return job->cancelled ? FLOW_JOB_CANCELLED : FLOW_JOB_COMPLETED;
+    if (job->cancelled)
+        return FLOW_JOB_CANCELLING;
+    if (job->phase == FLOW_PHASE_NEW)
+        return FLOW_JOB_NEW;
+    const flow_scope_t *scope = job->scope;
+    bool returned = scope && scope->kind & FLOW_SCOPE_ROOT && scope->phase != FLOW_SCOPE_OPEN;
+    return returned || job->phase == FLOW_PHASE_ENDING ? FLOW_JOB_COMPLETING : FLOW_JOB_ACTIVE;
+}
+
+flow_job_state_t flow_job_state(flow_job_t *job)
+{
+    if (!job)
+        return FLOW_JOB_CANCELLED;
+    flow_spin_lock(&job->lock);
+    flow_job_state_t state = flow_job_state_locked(job);
+    flow_spin_unlock(&job->lock);
+    return state;
+}
+
+bool flow_job_is_active(flow_job_t *job)
+{
+    flow_job_state_t state = flow_job_state(job);
+    return state == FLOW_JOB_ACTIVE || state == FLOW_JOB_COMPLETING;
+}
+
+bool flow_job_is_completed(flow_job_t *job)
+{
+    flow_job_state_t state = flow_job_state(job);
+    return state == FLOW_JOB_COMPLETED || state == FLOW_JOB_CANCELLED;
+}
+
+bool flow_job_is_cancelled(flow_job_t *job)
+{
+    flow_job_state_t state = flow_job_state(job);
+    return state == FLOW_JOB_CANCELLING || state == FLOW_JOB_CANCELLED;
+}
+
+/* ---- Completion handlers --------------------------------------------------------------------- */
+
+flow_status_t flow_job_on_completion(flow_job_t *job, flow_completion_handler_t *handler, void *arg)
+{
+    if (!job || !handler)
+        return flow_fail(FLOW_EMISUSE, "flow_job_on_completion: give both a job and a handler");
+    handler_t *entry = flow_alloc(sizeof *entry);
+    if (!entry)
+        return flow_fail(-ENOMEM, "flow_job_on_completion: no memory for the handler");
+    *entry = (handler_t){.call = handler, .arg = arg};
+    flow_spin_lock(&job->lock);
+    bool ended = job->phase == FLOW_PHASE_ENDED;
+    if (!ended)
+        flow_chain_append(&job->details->handlers, &entry->link);
+    flow_spin_unlock(&job->lock);
+    if (ended) {
+        flow_free(entry, sizeof *entry);
+        handler(flow_cause_raise(job->details->outcome), arg);
+    }
+    return FLOW_OK;
+}
+
+/* Unlists the first handler that is like `wanted`, or the very first. */
+static handler_t *take_handler(flow_job_t *job, const handler_t *wanted)
+{
+    handler_t *found = NULL;
+    flow_spin_lock(&job->lock);
+    for (flow_link_t *link = job->details->handlers.first; link && !found; link = link->next) {
+        handler_t *entry = FLOW_CONTAINER(link, handler_t, link);
+        if (!wanted || (entry->call == wanted->call && entry->arg == wanted->arg))
+            found = entry;
+    }
+    if (found)
+        flow_chain_remove(&job->details->handlers, &found->link);
+    flow_spin_unlock(&job->lock);
+    return found;
+}
+
+bool flow_job_remove_handler(flow_job_t *job, flow_completion_handler_t *handler, void *arg)
+{
+    handler_t *entry = job ? take_handler(job, &(handler_t){.call = handler, .arg = arg}) : NULL;
+    flow_free(entry, sizeof *entry);
+    return entry != NULL;
+}
+
+/* ---- Completing ------------------------------------------------------------------------------ */
+
+/* From here on the job cannot be cancelled. Returns a reference to its outcome. */
+static flow_cause_t decide(flow_job_t *job, flow_status_t returned)
+{
+    flow_cause_t outcome =
+        flow_is_failure(returned) ? flow_cause_capture(returned) : (flow_cause_t){0};
+    flow_spin_lock(&job->lock);
+    job->cancelled |= returned < 0;
+    if (job->cancelled && !flow_cause_is_set(outcome))
+        outcome = flow_cause_bare(FLOW_ECANCELLED); /* JOB-9 */
+    job->phase = job->details ? FLOW_PHASE_ENDING : FLOW_PHASE_ENDED;
+    if (job->details)
+        job->details->outcome = flow_cause_ref(outcome);
+    flow_spin_unlock(&job->lock);
+    return outcome;
+}
+
+/* True if a failure has been dealt with. */
+static bool finish_details(flow_job_details_t *details, flow_cause_t outcome)
+{
+    if (flow_cause_is_set(outcome))
+        flow_result_clear(&details->result);
+    if (details->release)
+        details->release(details->owned);
+    bool handled = details->on_end && details->on_end(details->on_end_arg, outcome);
+    return handled || details->result.type;
+}
+
+static void tell_joiners(flow_job_t *job, flow_cause_t outcome, flow_tasks_t *woken)
+{
+    flow_spin_lock(&job->lock);
+    job->phase = FLOW_PHASE_ENDED;
+    flow_queue_claim_all(&job->details->joiners, (flow_cause_t){0}, woken);
+    bool has_handlers = job->details->handlers.first != NULL;
+    flow_spin_unlock(&job->lock);
+    for (handler_t *entry; has_handlers && (entry = take_handler(job, NULL));) {
+        entry->call(flow_cause_raise(outcome), entry->arg);
+        flow_free(entry, sizeof *entry);
+    }
+    if (job->details->hooks)
+        flow_hooks_completed(job);
+}
+
+static void unlist(flow_job_t *job, flow_tasks_t *woken)
+{
+    flow_scope_t *scope = job->parent;
+    flow_spin_t *lock = scope ? &scope->job->lock : &flow_roots.lock;
+    flow_spin_lock(lock);
+    flow_chain_remove(scope ? &scope->children : &flow_roots.jobs, &job->sibling);
+    if (scope && !job->background) {
+        scope->foreground--;
+        scope->cut_short |= job->cancelled && scope->reached;
+    }
+    if (scope && scope->waiting &&
+        (scope->phase == FLOW_SCOPE_JOINING ? !scope->foreground : !scope->children.first)) {
+        scope->waiting = false;
+        flow_wait_claim(flow_co_of(scope->job), FLOW_OK, woken);
+    }
+    flow_spin_unlock(lock);
+}
+
+void flow_job_complete(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken)
+{
+    flow_job_t *job = &co->job;
+    flow_scope_t *parent = job->parent;
+    const bool detailed = job->details != NULL;
+    flow_cause_t outcome = decide(job, returned);
+    bool handled = detailed && finish_details(job->details, outcome);
+    if (parent && flow_is_failure(returned)) {
+        if (!(parent->kind & FLOW_SCOPE_SUPERVISES))
+            flow_scope_fail_gathering(parent, flow_cause_ref(outcome), woken);
+        if (parent->kind & FLOW_SCOPE_DISOWNS && !handled)
+            flow_context_report(flow_job_context(job), outcome);
+    }
+    if (detailed) {
+        tell_joiners(job, outcome, woken);
+        flow_job_unref(job); /* so that an unwanted result is dropped before the parent goes on */
+    }
+    flow_cause_clear(&outcome);
+    flow_cause_clear(&co->received);
+    unlist(job, woken);
+    if (detailed)
+        let_go(job, FLOW_JOB_LISTED);
+    else
+        flow_coroutine_free(co);
+}

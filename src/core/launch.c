@@ -1,0 +1,244 @@
+/* Making a coroutine, and starting it. */
+#include "core/item.h"
+#include "core/job.h"
+#include "platform/memory.h"
+#include <errno.h>
+
+/* The least memory of a coroutine, and of a root, which is likely to make calls. */
+enum { SMALLEST = 232, SMALLEST_ROOT = 4104 };
+
+flow_roots_t flow_roots;
+
+static void dispatch_at_once(flow_dispatcher_t *dispatcher, flow_task_t *task, bool yielding)
+{
+    if (flow_runner.co && flow_c_stack_is_deep()) {
+        dispatcher = flow_dispatcher_unconfined(); /* queues whatever it starts in turn */
+        dispatcher->ops->dispatch(dispatcher, task, yielding);
+    } else {
+        task->run(task);
+    }
+}
+
+static const flow_dispatcher_ops_t immediate_ops = {.dispatch = dispatch_at_once};
+flow_dispatcher_t flow_immediate_dispatcher = {.ops = &immediate_ops, .name = "none"};
+
+/* ---- The first turn -------------------------------------------------------------------------- */
+
+static void begin_anyway(flow_task_t *task)
+{
+    const flow_job_details_t *details = FLOW_CONTAINER(task, flow_co_t, task)->job.details;
+    task->run = details && details->hooks ? flow_hooks_resume : flow_runner_resume;
+    task->run(task);
+}
+
+static flow_status_t skip_step(flow_co_t *co, flow_frame_t *frame, void *self, flow_status_t status)
+{
+    (void)co, (void)frame, (void)self, (void)status;
+    return FLOW_ECANCELLED;
+}
+
+static void begin(flow_task_t *task)
+{
+    static const flow_fn_t skip_fn = FLOW_STEP_FN("(never started)", char, skip_step);
+    flow_co_t *co = FLOW_CONTAINER(task, flow_co_t, task);
+    if (flow_is_cancelled(co))
+        co->top->fn = &skip_fn;
+    begin_anyway(task);
+}
+
+/* ---- Making ---------------------------------------------------------------------------------- */
+
+flow_job_details_t *flow_job_details_new(flow_job_t *job, const char *name,
+                                         const flow_type_t *result)
+{
+    size_t name_size = name ? strlen(name) + 1 : 0;
+    size_t size =
+        sizeof(flow_job_details_t) + name_size + (result ? result->size + result->align : 0);
+    flow_job_details_t *details = flow_alloc(size);
+    if (!details)
+        return NULL;
+    *details = (flow_job_details_t){.size = size, .result.type = result};
+    char *rest = (char *)(details + 1);
+    if (name)
+        details->name = memcpy(rest, name, name_size);
+    if (result)
+        details->result.at = flow_align(rest + name_size, result->align);
+    details->joiners =
+        (flow_wait_queue_t){.lock = &job->lock, .what = "join", .name = details->name};
+    return details;
+}
+
+static flow_co_t *coroutine_new(flow_scope_t *scope, flow_block_t block, bool background)
+{
+    const flow_fn_t *fn = block.fn_;
+    size_t room = flow_frame_room(fn->frame_size, fn->frame_align);
+    size_t size = flow_max(sizeof(flow_co_t) + room, scope ? SMALLEST : SMALLEST_ROOT);
+    flow_co_t *co = flow_alloc(size);
+    if (!co)
+        return NULL;
+    *co = (flow_co_t){
+        .task = {.run = begin, .dispatcher = scope ? scope->context->dispatcher : NULL},
+        .free = (char *)(co + 1),
+        .limit = (char *)co + size,
+        .job = {.parent = scope,
+                .references = FLOW_JOB_LISTED + FLOW_JOB_REFERENCE,
+                .phase = FLOW_PHASE_STARTED,
+                .background = background,
+                .under_background = background || (scope && scope->job->under_background)}};
+    flow_frame_t *frame = co->top = flow_frame_carve(co, fn, room, fn->frame_align);
+    frame->point = (struct flow_point_){.flags_ = FLOW_FRAME_STACKED};
+    frame->below = NULL;
+    frame->scope = NULL;
+    frame->env = scope ? scope->env : NULL;
+    flow_frame_fill(frame, block);
+    return co;
+}
+
+static bool changes_context(const flow_launch_options_t *options)
+{
+    return options->name || options->dispatcher || options->on_failure || options->key;
+}
+
+static bool add_details(flow_co_t *co, flow_block_t block, const flow_launch_options_t *options)
+{
+    flow_job_t *job = &co->job;
+    flow_job_details_t *details = flow_job_details_new(job, options->name, options->result);
+    if (!details)
+        return false;
+    job->details = details;
+    details->owned = block.owned_;
+    details->release = block.release_;
+    if (!job->parent || changes_context(options)) {
+        flow_context_options_t changes = {.dispatcher = options->dispatcher,
+                                          .on_failure = options->on_failure,
+                                          .on_failure_arg = options->on_failure_arg,
+                                          .key = options->key,
+                                          .value = options->value};
+        flow_context_derive(&details->context, job->parent ? job->parent->context : NULL, &changes,
+                            details->name);
+        co->task.dispatcher = details->context.dispatcher;
+    }
+    if (options->job)
+        *options->job = flow_job_ref(job);
+    return true;
+}
+
+static flow_status_t check(flow_block_t block, const flow_launch_options_t *options, bool detailed,
+                           const char *who)
+{
+    flow_status_t status = flow_check_block(block, who);
+    if (status == FLOW_OK && options->result)
+        status = flow_check_type(options->result, who);
+    if (status != FLOW_OK)
+        return status;
+    if ((unsigned)options->start > FLOW_START_UNDISPATCHED)
+        return flow_fail(FLOW_EMISUSE, "%s: unknown start mode: pass a FLOW_START_ value", who);
+    if (options->start == FLOW_START_LAZY && !options->job && !detailed)
+        return flow_fail(FLOW_EMISUSE, "%s: nobody could start this lazy job: set .job", who);
+    return options->dispatcher ? flow_dispatcher_prepare(options->dispatcher) : FLOW_OK;
+}
+
+flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_t block,
+                              const flow_launch_options_t *options, bool detailed, const char *who)
+{
+    flow_status_t status = check(block, options, detailed, who);
+    if (FLOW_UNLIKELY(status != FLOW_OK)) {
+        flow_block_release(block);
+        return status;
+    }
+    const flow_hooks_t *hooks = flow_hooks_now();
+    detailed = detailed || !scope || hooks || block.release_ || options->job || options->result ||
+               changes_context(options);
+    flow_co_t *co = coroutine_new(scope, block, options->background);
+    if (FLOW_UNLIKELY(!co || (detailed && !add_details(co, block, options)))) {
+        if (co)
+            flow_coroutine_free(co);
+        flow_block_release(block);
+        return flow_fail(-ENOMEM, "%s: no memory for a coroutine of %s", who, block.fn_->name);
+    }
+    if (FLOW_UNLIKELY(hooks))
+        flow_hooks_created(&co->job, hooks);
+    *made = co;
+    return FLOW_OK;
+}
+
+/* ---- Starting -------------------------------------------------------------------------------- */
+
+/* Under the lock of the list: marks a job that is born cancelled, or else lazy. True if it is left
+ * to whoever starts it. */
+static bool settle(flow_job_t *job, bool cancelled, bool lazy)
+{
+    if (FLOW_LIKELY(!cancelled && !lazy))
+        return false;
+    flow_spin_lock(&job->lock);
+    if (cancelled)
+        flow_job_cancel_locked(job, &(flow_tasks_t){0}); /* it has no wait or child to wake */
+    lazy = lazy && !job->cancelled;
+    if (lazy)
+        job->phase = FLOW_PHASE_NEW;
+    flow_spin_unlock(&job->lock);
+    return lazy;
+}
+
+void flow_job_launch(flow_co_t *co, flow_start_t start)
+{
+    flow_job_t *job = &co->job;
+    flow_scope_t *scope = job->parent;
+    if (start == FLOW_START_ATOMIC || start == FLOW_START_UNDISPATCHED)
+        co->task.run = begin_anyway;
+
+    flow_spin_t *lock = scope ? &scope->job->lock : &flow_roots.lock;
+    flow_spin_lock(lock);
+    bool too_late = scope && scope->phase >= FLOW_SCOPE_DEFERRING;
+    bool cancelled = scope && (scope->reached || scope->phase >= FLOW_SCOPE_DRAINING);
+    if (FLOW_UNLIKELY(too_late)) { /* it ends at once, as a root */
+        flow_spin_unlock(lock);
+        job->parent = scope = NULL;
+        flow_spin_lock(lock = &flow_roots.lock);
+    }
+    flow_chain_append(scope ? &scope->children : &flow_roots.jobs, &job->sibling);
+    if (scope)
+        scope->foreground += !job->background;
+    bool left = settle(job, cancelled, start == FLOW_START_LAZY);
+    flow_spin_unlock(lock);
+
+    if (left)
+        return;
+    if (FLOW_UNLIKELY(too_late || start == FLOW_START_LAZY)) {
+        co->task = (flow_task_t){.run = begin, .dispatcher = &flow_immediate_dispatcher};
+    } else if (start == FLOW_START_UNDISPATCHED && !(flow_runner.co && flow_c_stack_is_deep())) {
+        co->task.run(&co->task);
+        return;
+    }
+    flow_dispatch(&co->task);
+}
+
+flow_status_t flow_launch(flow_scope_t *scope, flow_block_t block,
+                          const flow_launch_options_t *options)
+{
+    if (FLOW_UNLIKELY(!scope)) {
+        flow_block_release(block);
+        return flow_fail(-ENOMEM, "flow_launch: there is no scope, as after a lack of memory");
+    }
+    flow_launch_options_t given;
+    flow_read_options(&given, sizeof given, options);
+    flow_co_t *co = NULL;
+    flow_status_t status = flow_job_create(&co, scope, block, &given, false, __func__);
+    if (FLOW_LIKELY(status == FLOW_OK))
+        flow_job_launch(co, given.start);
+    return status;
+}
+
+bool flow_job_start(flow_job_t *job)
+{
+    if (!job)
+        return false;
+    flow_spin_lock(&job->lock);
+    bool starts = job->phase == FLOW_PHASE_NEW;
+    if (starts)
+        job->phase = FLOW_PHASE_STARTED;
+    flow_spin_unlock(&job->lock);
+    if (starts)
+        flow_dispatch(&flow_co_of(job)->task);
+    return starts;
+}

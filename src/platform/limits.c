@@ -1,0 +1,27 @@
+#include "platform/limits.h"
+
+flow_limit_entry_t flow_limits[] = {
+    [FLOW_LIMIT_FRAME_DEPTH] = {1000000, 8000000},
+    [FLOW_LIMIT_LINE_LENGTH] = {16 << 20, SIZE_MAX / 4},
+};
+
+static bool exists(flow_limit_t limit)
+{
+    return (size_t)limit < sizeof flow_limits / sizeof *flow_limits;
+}
+
+size_t flow_limit_get(flow_limit_t limit)
+{
+    return exists(limit) ? flow_limit(limit) : 0;
+}
+
+flow_status_t flow_limit_set(flow_limit_t limit, size_t value)
+{
+    if (!exists(limit))
+        return flow_fail(FLOW_EMISUSE, "flow_limit_set: there is no limit %d", (int)limit);
+    if (value == 0 || value > flow_limits[limit].maximum)
+        return flow_fail(FLOW_EMISUSE, "flow_limit_set: give a value from 1 to %zu",
+                         flow_limits[limit].maximum);
+    atomic_store_explicit(&flow_limits[limit].value, value, memory_order_relaxed);
+    return FLOW_OK;
+}

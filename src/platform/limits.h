@@ -1,0 +1,18 @@
+/* Reading a limit on a fast path. */
+#ifndef FLOW_PLATFORM_LIMITS_H
+#define FLOW_PLATFORM_LIMITS_H
+#include <flow/limits.h>
+#include <stdatomic.h>
+
+typedef struct {
+    atomic_size_t value; /* relaxed: it stands alone, and orders nothing */
+    size_t maximum;
+} flow_limit_entry_t;
+
+extern flow_limit_entry_t flow_limits[];
+
+static inline size_t flow_limit(flow_limit_t limit)
+{
+    return atomic_load_explicit(&flow_limits[limit].value, memory_order_relaxed);
+}
+#endif
