@@ -2,18 +2,29 @@
  * All of libflow. */
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
+#include <flow/buffer.h>
 #include <flow/bytes.h>
 #include <flow/channel.h>
+#include <flow/cold.h>
+#include <flow/combine.h>
 #include <flow/context.h>
 #include <flow/debug.h>
 #include <flow/dispatcher.h>
 #include <flow/function.h>
 #include <flow/job.h>
 #include <flow/limits.h>
+#include <flow/list.h>
+#include <flow/operator.h>
+#include <flow/parallel.h>
+#include <flow/rate.h>
 #include <flow/run.h>
 #include <flow/runtime.h>
 #include <flow/scope.h>
 #include <flow/select.h>
+#include <flow/slice.h>
+#include <flow/sources.h>
+#include <flow/stage.h>
 #include <flow/sync.h>
 #include <flow/time.h>
+#include <flow/transform.h>
 #endif

@@ -1,0 +1,166 @@
+/** @file
+ * The callbacks of flows: typed functions of `item`, `out` and `arg` that do not suspend.
+ *
+ *     FLOW_MAP(square, int, long) { *out = (long)*item * *item; return FLOW_OK; }
+ *     FLOW_FILTER(is_odd, int) { return *item % 2; }
+ *     FLOW_CONSUMER(print, long) { printf("%ld\n", *item); return FLOW_OK; }
+ *
+ * Each macro defines a `static` constant, whose address operators take together with the `arg` to
+ * pass on. The item is lent: what the callback leaves in it is dropped, and FLOW_MOVE() keeps it.
+ * A mapper or a consumer returns #FLOW_OK, #FLOW_SKIP, #FLOW_STOP, #FLOW_LAST or a failure.
+ *
+ * A *pure* callback has no side effects, cannot fail, and is safe on items that are never
+ * delivered. On plain data it runs over whole spans, in a loop that is compiled for each vector
+ * instruction set and chosen at run time. */
+#ifndef FLOW_STAGE_H
+#define FLOW_STAGE_H
+#include <flow/item.h>
+FLOW_BEGIN_API_
+
+/** @cond */
+typedef struct {
+    size_t size_;
+    const char *name_;
+    const flow_type_t *in_, *out_;
+    flow_status_t (*one_)(void *item, void *out, void *arg);
+    /* `outs` is a pure mapper's outputs, a pure predicate's answers (a byte each), or the status
+     * with which a consumer stopped. Returns how many items gave FLOW_OK. */
+    size_t (*many_)(void *items, void *outs, size_t count, void *arg);
+} flow_callback_t_;
+/** @endcond */
+
+/** Turns an item into another. Made by FLOW_MAP() or FLOW_PURE_MAP(). */
+typedef struct {
+    flow_callback_t_ stage_; /**< Private. */
+} flow_mapper_t;
+/** Says yes or no to an item. Made by FLOW_FILTER() or FLOW_PURE_FILTER(). */
+typedef struct {
+    flow_callback_t_ stage_; /**< Private. */
+} flow_predicate_t;
+/** Acts on an item. Made by FLOW_CONSUMER(). */
+typedef struct {
+    flow_callback_t_ stage_; /**< Private. */
+} flow_consumer_t;
+
+/** Begins `flow_status_t (In *item, Out *out, void *arg)`. `*out` starts as zero, and is looked at
+ * only after #FLOW_OK or #FLOW_LAST: otherwise the mapper releases what it has put there. */
+#define FLOW_MAP(name, In, Out) FLOW_MAP_(name, In, Out)
+/** Begins a pure `Out (const In *item, void *arg)`:
+ * `FLOW_PURE_MAP(twice, int, int) { return *item * 2; }` */
+#define FLOW_PURE_MAP(name, In, Out) FLOW_PURE_MAP_(name, In, Out)
+/** Begins `bool (const In *item, void *arg)`. */
+#define FLOW_FILTER(name, In) FLOW_FILTER_(name, In)
+/** Like FLOW_FILTER(), for a pure function. */
+#define FLOW_PURE_FILTER(name, In) FLOW_PURE_FILTER_(name, In)
+/** Begins `flow_status_t (In *item, void *arg)`. */
+#define FLOW_CONSUMER(name, In) FLOW_CONSUMER_(name, In)
+
+/** The type that `mapper` makes; NULL for NULL. Any thread. */
+static inline const flow_type_t *flow_mapper_type(const flow_mapper_t *mapper)
+{
+    return mapper ? mapper->stage_.out_ : NULL;
+}
+
+/** For operators: calls `mapper`. The caller still owns `item`, and owns `out` if it counts. */
+static inline flow_status_t flow_mapper_apply(const flow_mapper_t *mapper, void *item, void *out,
+                                              void *arg)
+{
+    return mapper->stage_.one_(item, out, arg);
+}
+
+/** For operators: calls `predicate`. */
+static inline bool flow_predicate_test(const flow_predicate_t *predicate, void *item, void *arg)
+{
+    return predicate->stage_.one_(item, NULL, arg) == FLOW_OK;
+}
+
+/** For operators: calls `consumer`. The caller still owns what is left of `item`. */
+static inline flow_status_t flow_consumer_accept(const flow_consumer_t *consumer, void *item,
+                                                 void *arg)
+{
+    return consumer->stage_.one_(item, NULL, arg);
+}
+
+/** @cond */
+/* clang-format off */
+#define FLOW_ARG_ __attribute__((unused)) void *arg
+#define FLOW_ITEM_ __attribute__((unused)) item
+#define FLOW_PURE_ __attribute__((always_inline)) static inline
+
+/* Every variant of a loop must round alike, so none may fuse a multiplication with an addition.
+ * Clang cannot be told that for one function, and AVX-512 would let it. */
+#ifdef __clang__
+#define FLOW_VECTORIZED_
+#define FLOW_WIDEST_ "avx2"
+#else
+#define FLOW_VECTORIZED_ __attribute__((optimize("O3", "fp-contract=off")))
+#define FLOW_WIDEST_ "avx512f,avx512vl,avx512bw,avx512dq"
+#endif
+#define FLOW_LOOP_(name, ...)                                                                      \
+    FLOW_VECTORIZED_ static size_t name(void *__restrict flow_i_, void *__restrict flow_o_,        \
+                                        size_t flow_n_, void *flow_a_)                             \
+    { (void)flow_i_, (void)flow_a_; __VA_ARGS__ return flow_n_; }
+enum { FLOW_VECTORS_BASIC_, FLOW_VECTORS_AVX2_, FLOW_VECTORS_AVX512_ };
+int flow_vectors_(void) __attribute__((const));
+#ifdef __x86_64__
+#define FLOW_LOOPS_(name, ...)                                                                     \
+    FLOW_LOOP_(name##basic_, __VA_ARGS__)                                                          \
+    __attribute__((target("avx2"))) FLOW_LOOP_(name##wide_, __VA_ARGS__)                           \
+    __attribute__((target(FLOW_WIDEST_))) FLOW_LOOP_(name##widest_, __VA_ARGS__)                   \
+    static size_t name(void *flow_i_, void *flow_o_, size_t flow_n_, void *flow_a_)                \
+    {                                                                                              \
+        return (flow_vectors_() == FLOW_VECTORS_AVX512_ ? name##widest_                            \
+                : flow_vectors_() == FLOW_VECTORS_AVX2_ ? name##wide_                              \
+                : name##basic_)(flow_i_, flow_o_, flow_n_, flow_a_);                               \
+    }
+#else
+#define FLOW_LOOPS_ FLOW_LOOP_
+#endif
+#define FLOW_EACH_ for (size_t flow_k_ = 0; flow_k_ < flow_n_; flow_k_++)
+
+#define FLOW_CALLBACK_(Callback, name, In, out_type, many, ...)                                    \
+    static flow_status_t name##_one_(void *flow_i_, void *flow_o_, void *flow_a_)                  \
+    { (void)flow_o_; __VA_ARGS__ }                                                                 \
+    __attribute__((unused)) static const Callback name =                                           \
+        {{sizeof(Callback), #name, FLOW_TYPE(In), out_type, name##_one_, many}};
+#define FLOW_MAP_(name, In, Out)                                                                   \
+    static inline flow_status_t name##_body_(In *item, Out *out, void *arg);                       \
+    FLOW_CALLBACK_(flow_mapper_t, name, In, FLOW_TYPE(Out), NULL,                                  \
+        __builtin_memset(flow_o_, 0, sizeof(Out));                                                 \
+        return name##_body_((In *)flow_i_, (Out *)flow_o_, flow_a_);)                              \
+    static inline flow_status_t name##_body_(In *FLOW_ITEM_, __attribute__((unused)) Out *out,     \
+                                             FLOW_ARG_)
+#define FLOW_PURE_MAP_(name, In, Out)                                                              \
+    FLOW_PURE_ Out name##_body_(const In *item, void *arg);                                        \
+    FLOW_LOOPS_(name##_many_,                                                                      \
+        FLOW_EACH_ ((Out *)flow_o_)[flow_k_] = name##_body_((In *)flow_i_ + flow_k_, flow_a_);)    \
+    FLOW_CALLBACK_(flow_mapper_t, name, In, FLOW_TYPE(Out), name##_many_,                          \
+        *(Out *)flow_o_ = name##_body_((In *)flow_i_, flow_a_); return FLOW_OK;)                   \
+    FLOW_PURE_ Out name##_body_(const In *FLOW_ITEM_, FLOW_ARG_)
+#define FLOW_PREDICATE_(name, In, many)                                                            \
+    FLOW_CALLBACK_(flow_predicate_t, name, In, NULL, many,                                         \
+        return name##_body_((In *)flow_i_, flow_a_) ? FLOW_OK : FLOW_SKIP;)
+#define FLOW_FILTER_(name, In)                                                                     \
+    static inline bool name##_body_(const In *item, void *arg);                                    \
+    FLOW_PREDICATE_(name, In, NULL)                                                                \
+    static inline bool name##_body_(const In *FLOW_ITEM_, FLOW_ARG_)
+#define FLOW_PURE_FILTER_(name, In)                                                                \
+    FLOW_PURE_ bool name##_body_(const In *item, void *arg);                                       \
+    FLOW_LOOPS_(name##_many_, FLOW_EACH_                                                           \
+        ((unsigned char *)flow_o_)[flow_k_] = name##_body_((In *)flow_i_ + flow_k_, flow_a_);)     \
+    FLOW_PREDICATE_(name, In, name##_many_)                                                        \
+    FLOW_PURE_ bool name##_body_(const In *FLOW_ITEM_, FLOW_ARG_)
+#define FLOW_CONSUMER_(name, In)                                                                   \
+    static inline flow_status_t name##_body_(In *item, void *arg);                                 \
+    FLOW_LOOPS_(name##_many_, FLOW_EACH_ {                                                         \
+        flow_status_t flow_s_ = name##_body_((In *)flow_i_ + flow_k_, flow_a_);                    \
+        if (flow_s_ != FLOW_OK) { *(flow_status_t *)flow_o_ = flow_s_; return flow_k_; }           \
+    })                                                                                             \
+    FLOW_CALLBACK_(flow_consumer_t, name, In, NULL, name##_many_,                                  \
+        return name##_body_((In *)flow_i_, flow_a_);)                                              \
+    static inline flow_status_t name##_body_(In *FLOW_ITEM_, FLOW_ARG_)
+/* clang-format on */
+/** @endcond */
+
+FLOW_END_API_
+#endif

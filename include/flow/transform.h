@@ -1,0 +1,19 @@
+/** @file
+ * Operators that work on each item in turn. The rules of cold.h hold for all of these. */
+#ifndef FLOW_TRANSFORM_H
+#define FLOW_TRANSFORM_H
+#include <flow/cold.h>
+FLOW_BEGIN_API_
+
+/** What `mapper` makes of each item. */
+flow_t *flow_map(flow_t *flow, const flow_mapper_t *mapper, void *arg);
+/** The items that `predicate` accepts. */
+flow_t *flow_filter(flow_t *flow, const flow_predicate_t *predicate, void *arg);
+/** Shows each item to `action`, and passes on what that leaves of it. */
+flow_t *flow_on_each(flow_t *flow, const flow_consumer_t *action, void *arg);
+/** Runs `per_item` for each item, with fresh locals. FLOW_ITEM() is the item, which is lent. The
+ * block may suspend, and emit any number of items of type `out`. */
+flow_t *flow_transform(flow_t *flow, const flow_type_t *out, flow_block_t per_item);
+
+FLOW_END_API_
+#endif
