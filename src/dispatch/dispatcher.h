@@ -27,6 +27,8 @@ struct flow_dispatcher {
     const char *name;
     flow_loop_t *loop; /* keeps its clock and timers; NULL: the shared background loop */
     bool may_block;    /* its tasks may make blocking calls */
+    /* Of one that a user made: ends and frees all but its name, or fails and does nothing. */
+    flow_status_t (*destroy)(flow_dispatcher_t *dispatcher);
 };
 
 /* Called before a coroutine is put on `dispatcher`, since a dispatch cannot fail. */

@@ -278,6 +278,13 @@ void flow_loop_run(flow_loop_t *loop, const bool *done)
     leave(outer);
 }
 
+/* By what wakers were told, which may be earlier than the next timer is by now. */
+flow_duration_t flow_loop_patience(flow_loop_t *loop)
+{
+    bool awake = atomic_load_explicit(&loop->sleep, memory_order_relaxed) == AWAKE;
+    return awake ? 0 : flow_clock_until(loop->sleeps_until);
+}
+
 void flow_loop_run_ready(flow_loop_t *loop, flow_duration_t span)
 {
     outer_t outer = enter(loop);
@@ -287,6 +294,10 @@ void flow_loop_run_ready(flow_loop_t *loop, flow_duration_t span)
     while (step_real(loop) && flow_clock_now() < end)
         continue;
     leave(outer);
+}
+
+void flow_loop_leave_to_host(flow_loop_t *loop)
+{
     if (announce_sleep(loop) == AWAKE)
         flow_poller_nudge(flow_watches_poller(flow_loop_watches(loop)));
 }

@@ -61,9 +61,6 @@ static inline flow_watches_t *flow_loop_watches(flow_loop_t *loop)
     return atomic_load_explicit(&loop->watches, memory_order_acquire);
 }
 
-/* For a hosted loop, which has watches. Runs what is ready, for about `span` at most. From then on
- * the poller's descriptor is readable whenever there is work, or a timer earlier than the next. */
-void flow_loop_run_ready(flow_loop_t *loop, flow_duration_t span);
 /* The loop that keeps the time of `dispatcher`; the shared one is started if need be. */
 flow_status_t flow_loop_of(flow_dispatcher_t *dispatcher, flow_loop_t **loop);
 /* Releases the lock, and wakes the loop if it would sleep past `moment`. The loop may end as soon
@@ -73,4 +70,12 @@ void flow_loop_unlock_and_wake(flow_loop_t *loop, flow_duration_t moment);
  * `*resumes` gets that field of the timer. A virtual clock moves to the timer's time. */
 bool flow_loop_fire_locked(flow_loop_t *loop, flow_duration_t limit, flow_tasks_t *woken,
                            bool *resumes);
+
+/* For a hosted loop, which has watches from the start, on the host's thread. */
+/* Runs what is ready, for about `span` at most. */
+void flow_loop_run_ready(flow_loop_t *loop, flow_duration_t span);
+/* From now on the poller's descriptor is readable whenever there is work, or an earlier timer. */
+void flow_loop_leave_to_host(flow_loop_t *loop);
+/* The time until it needs to run, unless its descriptor says so earlier. */
+flow_duration_t flow_loop_patience(flow_loop_t *loop);
 #endif

@@ -10,6 +10,7 @@
  * cache. It is stolen only if the worker stays in one task. Two tasks that keep waking each other
  * would wake a thief each time, in vain; so a thief who sees that takes naps instead of sleeping,
  * and a task in a slot wakes nobody while someone naps. */
+#include "dispatch/owned.h"
 #include "dispatch/queue.h"
 #include "dispatch/service.h"
 #include "platform/chain.h"
@@ -303,6 +304,9 @@ static void stop(pool_t *pool, size_t started)
 static flow_status_t start(pool_t *pool, const char *name, size_t size, size_t stack_size)
 {
     memset(&pool->workers, 0, sizeof *pool - offsetof(pool_t, workers));
+    flow_status_t status = flow_thread_check_limit(size, name);
+    if (status != FLOW_OK)
+        return status;
     pool->size = size;
     pool->storage = flow_alloc_zeroed(storage_size(pool));
     if (!pool->storage)
@@ -312,13 +316,37 @@ static flow_status_t start(pool_t *pool, const char *name, size_t size, size_t s
         worker_t *worker = &pool->workers[i];
         worker->pool = pool;
         worker->role = (flow_thread_role_t){work, name, stack_size};
-        flow_status_t status = flow_thread_start(&worker->thread, &worker->role);
+        status = flow_thread_start(&worker->thread, &worker->role);
         if (status != FLOW_OK) {
             stop(pool, i);
             return status;
         }
     }
     return FLOW_OK;
+}
+
+static flow_status_t destroy(flow_dispatcher_t *dispatcher)
+{
+    pool_t *pool = FLOW_CONTAINER(dispatcher, pool_t, dispatcher);
+    if (own_worker && own_worker->pool == pool)
+        return flow_owned_refuse_from_inside(dispatcher);
+    stop(pool, pool->size);
+    flow_free(pool, sizeof *pool);
+    return FLOW_OK;
+}
+
+flow_status_t flow_dispatcher_new_pool(flow_dispatcher_t **out, size_t threads,
+                                       const flow_dispatcher_options_t *options)
+{
+    static const flow_dispatcher_ops_t ops = {.dispatch = dispatch};
+    flow_draft_t draft = {.who = __func__, .out = out, .size = sizeof(pool_t), .name = "pool"};
+    flow_status_t status = flow_draft_begin(&draft, options);
+    if (status != FLOW_OK)
+        return status;
+    pool_t *pool = draft.memory;
+    pool->dispatcher = (flow_dispatcher_t){.ops = &ops, .destroy = destroy};
+    status = start(pool, draft.name, threads ? threads : flow_core_count(), draft.stack_size);
+    return flow_draft_end(&draft, &pool->dispatcher, status);
 }
 
 static flow_status_t prepare_default(flow_dispatcher_t *dispatcher);

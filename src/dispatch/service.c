@@ -61,6 +61,10 @@ flow_status_t flow_shutdown(void)
         /* Relaxed: the caller keeps other threads out until this call has returned. */
         atomic_store_explicit(&service->running, false, memory_order_relaxed);
     }
+    /* Their caches cannot be taken from under them. */
+    if (flow_thread_count())
+        return flow_fail(FLOW_EMISUSE, "flow_shutdown: a pool or a single thread of the program's "
+                                       "is still there; call flow_dispatcher_free first");
     flow_cause_forget();
     flow_memory_shutdown();
     return FLOW_OK;

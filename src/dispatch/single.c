@@ -1,7 +1,9 @@
 /* A loop on a thread of its own. One of them, in the background, keeps the time of every
  * dispatcher that has no loop. */
 #include "dispatch/loop.h"
+#include "dispatch/owned.h"
 #include "dispatch/service.h"
+#include "platform/memory.h"
 #include "platform/thread.h"
 
 typedef struct {
@@ -30,7 +32,6 @@ static void stop_when_drained(flow_task_t *task)
 static flow_status_t start(single_t *single, const char *name, size_t stack_size)
 {
     flow_loop_init(&single->loop, false);
-    single->loop.dispatcher.name = name;
     single->role = (flow_thread_role_t){run_loop, name, stack_size};
     single->stop = (flow_task_t){.run = stop_when_drained, .dispatcher = &single->loop.dispatcher};
     single->stopped = false;
@@ -42,6 +43,29 @@ static void stop(single_t *single)
     flow_dispatch(&single->stop);
     pthread_join(single->thread, NULL);
     flow_loop_destroy(&single->loop);
+}
+
+static flow_status_t destroy(flow_dispatcher_t *dispatcher)
+{
+    single_t *single = FLOW_CONTAINER(dispatcher, single_t, loop.dispatcher);
+    if (flow_thread_role() == &single->role)
+        return flow_owned_refuse_from_inside(dispatcher);
+    stop(single);
+    flow_free(single, sizeof *single);
+    return FLOW_OK;
+}
+
+flow_status_t flow_dispatcher_new_single(flow_dispatcher_t **out,
+                                         const flow_dispatcher_options_t *options)
+{
+    flow_draft_t draft = {.who = __func__, .out = out, .size = sizeof(single_t), .name = "single"};
+    flow_status_t status = flow_draft_begin(&draft, options);
+    if (status != FLOW_OK)
+        return status;
+    single_t *single = draft.memory;
+    status = start(single, draft.name, draft.stack_size);
+    single->loop.dispatcher.destroy = destroy;
+    return flow_draft_end(&draft, &single->loop.dispatcher, status);
 }
 
 static single_t background;

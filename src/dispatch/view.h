@@ -5,7 +5,8 @@
 #include "platform/spin.h"
 
 /* `runner` borrows a thread of the other dispatcher. It is queued there at most once, but may be
- * running many times: each run that leaves tasks and room behind queues it again. */
+ * running many times: each run that leaves tasks and room behind queues it again. It is queued only
+ * with a task set aside for it, so neither dispatcher can come to its end meanwhile. */
 typedef struct {
     flow_dispatcher_t dispatcher;
     flow_task_t runner;
@@ -13,7 +14,8 @@ typedef struct {
     flow_spin_t lock;
     flow_tasks_t tasks;
     size_t running;
-    bool runner_queued;
+    flow_task_t *reserved; /* while the runner is queued */
+    bool abandoned;        /* freed by its owner: the last run to end frees its memory */
 } flow_view_t;
 
 /* Sets up all but `view->dispatcher`. */

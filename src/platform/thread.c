@@ -1,12 +1,50 @@
 #include "platform/thread.h"
 #include "platform/compiler.h"
-#include <limits.h>
+#include <flow/limits.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
+/* Room for the frames that a coroutine runs inline, and for libc. */
+enum { SMALLEST_STACK = 256 << 10 };
+
 static FLOW_THREAD_LOCAL flow_thread_role_t *own_role;
+static atomic_size_t thread_count; /* relaxed: it guards no data */
+
+size_t flow_thread_count(void)
+{
+    return atomic_load_explicit(&thread_count, memory_order_relaxed);
+}
+
+static void in_child_of_fork(void)
+{
+    atomic_store_explicit(&thread_count, own_role != NULL, memory_order_relaxed);
+}
+
+static void set_up(void)
+{
+    pthread_atfork(NULL, NULL, in_child_of_fork);
+}
+
+static bool count_in(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    size_t count = flow_thread_count();
+    do {
+        if (count >= flow_limit_get(FLOW_LIMIT_THREADS))
+            return false;
+    } while (!atomic_compare_exchange_weak_explicit(&thread_count, &count, count + 1,
+                                                    memory_order_relaxed, memory_order_relaxed));
+    return true;
+}
+
+static void count_out(void)
+{
+    atomic_fetch_sub_explicit(&thread_count, 1, memory_order_relaxed);
+}
 
 static void *thread_main(void *role)
 {
@@ -17,6 +55,7 @@ static void *thread_main(void *role)
     pthread_setname_np(pthread_self(), name);
 #endif
     own_role->main(own_role);
+    count_out();
     return NULL;
 }
 
@@ -36,19 +75,42 @@ static int create_masked(pthread_t *thread, const pthread_attr_t *attributes,
     return error;
 }
 
-int flow_thread_try_start(pthread_t *thread, flow_thread_role_t *role)
+static int create(pthread_t *thread, flow_thread_role_t *role)
 {
     pthread_attr_t attributes;
     int error = pthread_attr_init(&attributes);
     if (error)
-        return -error;
+        return error;
     if (role->stack_size)
-        error = pthread_attr_setstacksize(&attributes,
-                                          flow_max(role->stack_size, (size_t)PTHREAD_STACK_MIN));
+        error = pthread_attr_setstacksize(&attributes, flow_max(role->stack_size, SMALLEST_STACK));
     if (!error)
         error = create_masked(thread, &attributes, role);
     pthread_attr_destroy(&attributes);
+    return error;
+}
+
+flow_status_t flow_thread_try_start(pthread_t *thread, flow_thread_role_t *role)
+{
+    if (!count_in())
+        return FLOW_ELIMIT;
+    int error = create(thread, role);
+    if (error)
+        count_out();
     return -error;
+}
+
+static flow_status_t past_limit(const char *name)
+{
+    return flow_fail(FLOW_ELIMIT,
+                     "\"%s\" would take the library past %zu threads; raise FLOW_LIMIT_THREADS "
+                     "with flow_limit_set",
+                     name, flow_limit_get(FLOW_LIMIT_THREADS));
+}
+
+flow_status_t flow_thread_check_limit(size_t count, const char *name)
+{
+    size_t limit = flow_limit_get(FLOW_LIMIT_THREADS);
+    return count > limit || flow_thread_count() > limit - count ? past_limit(name) : FLOW_OK;
 }
 
 flow_status_t flow_thread_start(pthread_t *thread, flow_thread_role_t *role)
@@ -56,6 +118,8 @@ flow_status_t flow_thread_start(pthread_t *thread, flow_thread_role_t *role)
     flow_status_t status = flow_thread_try_start(thread, role);
     if (status == FLOW_OK)
         return FLOW_OK;
+    if (status == FLOW_ELIMIT)
+        return past_limit(role->name);
     return flow_fail(status, "cannot start a thread for \"%s\": %s", role->name, strerror(-status));
 }
 

@@ -12,10 +12,14 @@ struct flow_thread_role {
     size_t stack_size; /* 0: the system's default */
 };
 
-/* Returns -errno and leaves the last failure alone, so a dispatch may try it. */
-int flow_thread_try_start(pthread_t *thread, flow_thread_role_t *role);
+/* Returns FLOW_ELIMIT or -errno, and leaves the last failure alone, so a dispatch may try it. */
+flow_status_t flow_thread_try_start(pthread_t *thread, flow_thread_role_t *role);
 /* The same, with a message. */
 flow_status_t flow_thread_start(pthread_t *thread, flow_thread_role_t *role);
+/* Fails as starting `count` more threads for `name` would, if they are past the limit. */
+flow_status_t flow_thread_check_limit(size_t count, const char *name);
+/* How many of the library's threads are at work. One that has been joined is not. */
+size_t flow_thread_count(void);
 /* The calling thread's role; NULL unless the library started it. */
 flow_thread_role_t *flow_thread_role(void);
 /* The cores that this process may use. */
