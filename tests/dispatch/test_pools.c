@@ -1,0 +1,302 @@
+/* The dispatchers that have threads, and their lives. */
+#include "platform/clock.h"
+#include "platform/thread.h"
+#include "probe.h"
+#include <dirent.h>
+#include <errno.h>
+#include <flow/limits.h>
+#include <flow/runtime.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { POOL, POOL_OF_ONE, SINGLE, VIEW_OF_DEFAULT, VIEW_OF_IO, HOSTED, KINDS };
+enum { CROWD = 200 };
+
+static flow_dispatcher_t *dispatcher;
+static probe_t probes[CROWD];
+
+static flow_status_t make(int kind)
+{
+    switch (kind) {
+    case POOL:
+        return flow_dispatcher_new_pool(&dispatcher, 4, NULL);
+    case POOL_OF_ONE:
+        return flow_dispatcher_new_pool(&dispatcher, 1, NULL);
+    case SINGLE:
+        return flow_dispatcher_new_single(&dispatcher, NULL);
+    case VIEW_OF_DEFAULT:
+        return flow_dispatcher_new_limited(&dispatcher, flow_dispatcher_default(), 2, NULL);
+    case VIEW_OF_IO:
+        return flow_dispatcher_new_limited(&dispatcher, flow_dispatcher_io(), 3, NULL);
+    default:
+        return flow_dispatcher_new_hosted(&dispatcher, NULL);
+    }
+}
+
+static void hop_about(probe_t *probe)
+{
+    flow_dispatcher_t *places[] = {dispatcher, dispatcher, flow_dispatcher_default(),
+                                   flow_dispatcher_io()};
+    if (++probe->number == 200)
+        probe_post(probe, dispatcher, probe_arrive);
+    else if (probe->number % 50 == 0)
+        probe_after(probe, probe->task.dispatcher, 1000, hop_about);
+    else if (probe->number % 7 == 0)
+        flow_dispatch_yielding(&probe->task);
+    else
+        probe_post(probe, places[(probe->number / 3 + (probe - probes)) % 4], hop_about);
+}
+
+TEST_LOOP(no_task_is_lost_or_run_twice, KINDS)
+{
+    ck_assert_ok(make(_i));
+    for (int i = 0; i < CROWD; i++)
+        probe_post(&probes[i], dispatcher, hop_about);
+    probe_await(CROWD, _i == HOSTED ? dispatcher : NULL);
+    ck_assert_ok(flow_dispatcher_free(dispatcher));
+    ck_assert_ok(flow_shutdown());
+    ck_assert_int_eq(probe_arrivals(), CROWD);
+}
+
+TEST_LOOP(a_dispatcher_can_be_freed_the_moment_its_work_is_done, KINDS)
+{
+    for (int round = 1; round <= 50; round++) {
+        ck_assert_ok(make(_i));
+        for (int i = 0; i < 3; i++)
+            probe_post(&probes[i], dispatcher, probe_arrive);
+        probe_await(3 * round, _i == HOSTED ? dispatcher : NULL);
+        ck_assert_ok(flow_dispatcher_free(dispatcher));
+    }
+}
+
+/* Ends only if as many as its number run at once. */
+static void meet(probe_t *probe)
+{
+    probe_arrive(probe);
+    probe_await(probe->number, NULL);
+}
+
+static void bring_the_next_and_meet(probe_t *probe)
+{
+    if (probe + 1 < probes + probe->number) {
+        probe[1].number = probe->number;
+        probe_post(probe + 1, dispatcher, bring_the_next_and_meet);
+    }
+    meet(probe);
+}
+
+TEST(a_task_is_stolen_from_a_worker_that_stays_busy)
+{
+    ck_assert_ok(make(POOL));
+    probes[0].number = 4;
+    probe_post(&probes[0], dispatcher, bring_the_next_and_meet);
+    probe_await(4, NULL);
+    ck_assert_ok(flow_dispatcher_free(dispatcher));
+}
+
+static void wake_itself_until_two_arrive(probe_t *probe)
+{
+    if (probe_arrivals() < 2)
+        flow_dispatch(&probe->task);
+}
+
+static void queue_one_and_hog(probe_t *probe)
+{
+    probe_post(probe + 1, dispatcher, probe_arrive);
+    probe_post(probe, dispatcher, wake_itself_until_two_arrive);
+}
+
+TEST(the_next_task_slot_starves_neither_queue)
+{
+    ck_assert_ok(make(POOL_OF_ONE));
+    probe_post(&probes[0], dispatcher, queue_one_and_hog);
+    probe_await(1, NULL);
+    probe_post(&probes[2], dispatcher, probe_arrive);
+    probe_await(2, NULL);
+    ck_assert_ok(flow_dispatcher_free(dispatcher));
+}
+
+/* However loaded the machine, threads that sleep for good come to be switched to no more. */
+TEST(idle_threads_stop_waking)
+{
+    dispatcher = flow_dispatcher_default();
+    for (int i = 0; i < 8; i++)
+        probe_post(&probes[i], dispatcher, hop_about);
+    probe_await(8, NULL);
+    long switches, microseconds;
+    do {
+        struct rusage before, after;
+        getrusage(RUSAGE_SELF, &before);
+        clock_t start = clock();
+        usleep(50000);
+        microseconds = (clock() - start) * (1000000 / CLOCKS_PER_SEC);
+        getrusage(RUSAGE_SELF, &after);
+        switches = after.ru_nvcsw - before.ru_nvcsw;
+    } while (switches > 3 || microseconds > 2000);
+    ck_assert_ok(flow_shutdown());
+}
+
+static void describe_own_thread(probe_t *probe)
+{
+    char name[16];
+    size_t stack_size;
+    pthread_attr_t attributes;
+    pthread_getname_np(pthread_self(), name, sizeof name);
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstacksize(&attributes, &stack_size);
+    pthread_attr_destroy(&attributes);
+    trace("%s %zu %d", name, stack_size >> 20, flow_dispatcher_free(dispatcher) == FLOW_EMISUSE);
+    probe_arrive(probe);
+}
+
+TEST_LOOP(own_threads_have_the_name_and_stack_and_cannot_free_themselves, 2)
+{
+    char name[] = "a-rather-long-name";
+    const flow_dispatcher_options_t *options =
+        FLOW_OPTIONS(flow_dispatcher_options_t, .name = name, .stack_size = 24 << 20);
+    ck_assert_ok(_i ? flow_dispatcher_new_pool(&dispatcher, 0, options)
+                    : flow_dispatcher_new_single(&dispatcher, options));
+    name[0] = 'X';
+    ck_assert_str_eq(flow_dispatcher_name(dispatcher), "a-rather-long-name");
+    ck_assert_uint_eq(flow_thread_count(), _i ? flow_core_count() : 1);
+    probe_post(&probes[0], dispatcher, describe_own_thread);
+    probe_await(1, NULL);
+    assert_trace("a-rather-long-n 24 1");
+    ck_assert_status(flow_shutdown(), FLOW_EMISUSE);
+    ck_assert_contains(flow_error_message(FLOW_EMISUSE), "flow_dispatcher_free");
+    ck_assert_ok(flow_dispatcher_free(dispatcher));
+    ck_assert_uint_eq(flow_thread_count(), 0);
+}
+
+TEST(bad_arguments_are_refused)
+{
+    ck_assert_status(flow_dispatcher_new_pool(NULL, 1, NULL), FLOW_EMISUSE);
+    ck_assert_contains(flow_error_message(FLOW_EMISUSE), "flow_dispatcher_new_pool");
+    ck_assert_status(flow_dispatcher_new_pool(&dispatcher, SIZE_MAX, NULL), FLOW_ELIMIT);
+    ck_assert_status(flow_dispatcher_new_limited(&dispatcher, NULL, 1, NULL), FLOW_EMISUSE);
+    ck_assert_status(flow_dispatcher_new_custom(&dispatcher, NULL, NULL, NULL), FLOW_EMISUSE);
+    ck_assert_ptr_null(dispatcher);
+    ck_assert_status(flow_dispatcher_free(flow_dispatcher_default()), FLOW_EMISUSE);
+    ck_assert_ok(flow_dispatcher_free(NULL));
+}
+
+TEST(at_the_limit_on_threads_pools_are_refused_and_blocking_calls_queue)
+{
+    ck_assert_ok(flow_limit_set(FLOW_LIMIT_THREADS, 3));
+    ck_assert_status(make(POOL), FLOW_ELIMIT);
+    ck_assert_contains(flow_error_message(FLOW_ELIMIT), "FLOW_LIMIT_THREADS");
+    for (int i = 0; i < CROWD; i++) {
+        probes[i].number = 3;
+        probe_post(&probes[i], flow_dispatcher_io(), meet);
+    }
+    probe_await(CROWD, NULL);
+    ck_assert_uint_eq(flow_thread_count(), 3);
+    ck_assert_status(make(SINGLE), FLOW_ELIMIT);
+    ck_assert_status(flow_dispatcher_prepare(flow_dispatcher_default()), FLOW_ELIMIT);
+    ck_assert_ok(flow_limit_set(FLOW_LIMIT_THREADS, 10000));
+    ck_assert_ok(flow_dispatcher_prepare(flow_dispatcher_default()));
+}
+
+/* ---- Leaving nothing behind ------------------------------------------------------------------ */
+
+static atomic_long live_bytes, allowance = INT32_MAX;
+
+static void *allocate(size_t size, void *unused)
+{
+    (void)unused;
+    if (allowance-- == 0)
+        return NULL;
+    live_bytes += (long)size;
+    return malloc(size);
+}
+
+static void release(void *block, size_t size, void *unused)
+{
+    (void)unused;
+    live_bytes -= (long)size;
+    free(block);
+}
+
+static void count_memory(void)
+{
+    ck_assert_ok(flow_set_allocator(
+        FLOW_OPTIONS(flow_allocator_t, .allocate = allocate, .release = release)));
+}
+
+static int count_descriptors(void)
+{
+    int count = 0;
+    DIR *directory = opendir("/dev/fd");
+    while (readdir(directory))
+        count++;
+    closedir(directory);
+    return count;
+}
+
+static void use_every_shared_thread(void)
+{
+    int ends[2], before = probe_arrivals();
+    ck_assert_int_eq(pipe(ends), 0);
+    probe_after(&probes[0], flow_dispatcher_default(), 1000, probe_arrive);
+    ck_assert_ok(
+        probe_watch(&probes[1], flow_dispatcher_io(), ends[1], FLOW_POLL_WRITE, probe_arrive));
+    probe_await(before + 2, NULL);
+    close(ends[0]);
+    close(ends[1]);
+}
+
+TEST(shutdown_leaves_no_thread_descriptor_or_memory)
+{
+    count_memory();
+    int descriptors = count_descriptors();
+    for (int round = 0; round < 3; round++) {
+        use_every_shared_thread();
+        ck_assert_int_gt(live_bytes, 0);
+        ck_assert_ok(flow_shutdown());
+        ck_assert_int_eq(live_bytes, 0);
+        ck_assert_uint_eq(flow_thread_count(), 0);
+        ck_assert_int_eq(count_descriptors(), descriptors);
+    }
+}
+
+TEST_LOOP(each_failed_allocation_is_reported_and_leaks_nothing, KINDS)
+{
+    count_memory();
+    int descriptors = count_descriptors();
+    flow_status_t status;
+    for (long allowed = 0; allowance = allowed, (status = make(_i)) != FLOW_OK; allowed++)
+        ck_assert_status(status, -ENOMEM);
+    ck_assert_ok(flow_dispatcher_free(dispatcher));
+    ck_assert_ok(flow_shutdown());
+    ck_assert_int_eq(live_bytes, 0);
+    ck_assert_int_eq(count_descriptors(), descriptors);
+}
+
+/* The sanitizers' own run times cannot start threads in the child of a process that has some. */
+#if defined __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define SANITIZED
+#endif
+#endif
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+#define SANITIZED
+#endif
+
+TEST(the_child_of_a_fork_starts_the_shared_dispatchers_afresh)
+{
+    use_every_shared_thread();
+#ifdef SANITIZED
+    ck_assert_ok(flow_shutdown());
+#endif
+    pid_t child = fork();
+    if (child == 0) {
+        use_every_shared_thread();
+        _exit(flow_shutdown() == FLOW_OK ? 0 : 1);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+    use_every_shared_thread();
+}
