@@ -60,7 +60,7 @@ __attribute__((noinline)) static void gather_slowly(flow_loop_t *loop)
         fire_due_timers(loop);
 }
 
-/* DISP-1: what has arrived or fallen due joins the queue whenever a task is added or taken. */
+/* DISP-1: what has arrived or fallen due joins the queue whenever a task is taken or yields. */
 static inline void gather(flow_loop_t *loop)
 {
     if (FLOW_UNLIKELY(has_mail(loop) || next_due(loop) != FLOW_FOREVER))
@@ -124,13 +124,14 @@ __attribute__((noinline)) static void post(flow_loop_t *loop, flow_task_t *task)
 
 static void dispatch(flow_dispatcher_t *dispatcher, flow_task_t *task, bool yielding)
 {
-    (void)yielding;
     flow_loop_t *loop = FLOW_CONTAINER(dispatcher, flow_loop_t, dispatcher);
     if (FLOW_UNLIKELY(loop != current)) {
         post(loop, task);
         return;
     }
-    gather(loop);
+    /* Mail may have been sent before whatever caused this. Timers are not worth a clock reading. */
+    if (yielding || has_mail(loop))
+        gather(loop);
     flow_tasks_push(&loop->ready, task);
 }
 

@@ -68,6 +68,19 @@ flow_duration_t flow_wheel_next(const flow_wheel_t *wheel)
     return flow_wheel_is_empty(wheel) ? FLOW_FOREVER : time_of(wheel, first_place(wheel));
 }
 
+/* Each step along a long chain misses the cache, so a scout comes from the far end meanwhile. */
+static void spread(flow_wheel_t *wheel, flow_link_t *link)
+{
+    flow_link_t *scout = link->previous;
+    for (flow_link_t *next; link; link = next) {
+        next = link->next;
+        if (scout)
+            scout = scout == link || scout == next ? NULL : scout->previous;
+        __builtin_prefetch(scout);
+        flow_wheel_add(wheel, alarm_of(link));
+    }
+}
+
 flow_alarm_t *flow_wheel_take(flow_wheel_t *wheel, flow_duration_t limit)
 {
     while (!flow_wheel_is_empty(wheel)) {
@@ -84,10 +97,7 @@ flow_alarm_t *flow_wheel_take(flow_wheel_t *wheel, flow_duration_t limit)
         /* With the base inside the slot, its alarms spread over the levels below. */
         vacate(wheel, place);
         wheel->base = time;
-        for (flow_link_t *next; link; link = next) {
-            next = link->next;
-            flow_wheel_add(wheel, alarm_of(link));
-        }
+        spread(wheel, link);
     }
     return NULL;
 }

@@ -265,9 +265,11 @@ TEST_LOOP(each_failed_allocation_is_reported_and_leaks_nothing, KINDS)
 {
     count_memory();
     int descriptors = count_descriptors();
-    flow_status_t status;
-    for (long allowed = 0; allowance = allowed, (status = make(_i)) != FLOW_OK; allowed++)
+    long allowed = 0;
+    allowance = 0;
+    for (flow_status_t status; (status = make(_i)) != FLOW_OK; allowance = ++allowed)
         ck_assert_status(status, -ENOMEM);
+    ck_assert_int_gt(allowed, 0);
     ck_assert_ok(flow_dispatcher_free(dispatcher));
     ck_assert_ok(flow_shutdown());
     ck_assert_int_eq(live_bytes, 0);
