@@ -1,14 +1,8 @@
 #!/usr/bin/env python3
 """usage: flow-lint FILE... [-- CFLAGS]
 
-Finds the mistakes in libflow's suspending functions that compilers miss:
-
-  lost-local        a plain local that is used after a suspension, or inside a body
-  stack-address     an address on the C stack that is kept in `self` or in a block
-  jump-across-body  a goto or a case that enters or leaves a body
-  continue-in-body  a continue in a body that runs once
-  not-awaited       a suspending call outside FLOW_AWAIT and its kin
-
+Finds the mistakes in libflow's suspending functions that compilers miss: plain locals and stack
+addresses that a suspension loses, jumps across a body's braces, and calls that are not awaited.
 A comment with `flow-lint: allow`, on a line or on the one before it, silences that line.
 The exit status is 0 if there is no finding, 1 if there is one, and 2 if a file could not be
 checked. Clang parses the files; set CLANG to choose which.
@@ -112,13 +106,9 @@ class Construct:
 
 
 def plain_locals(function):
-    return {
-        node["id"]
-        for node in descendants(function)
-        if kind(node) == "VarDecl"
-        and node.get("storageClass") not in ("static", "extern")
-        and not re.fullmatch(r"self|flow_\w+_", node["name"])
-    }
+    variables = (node for node in descendants(function) if kind(node) == "VarDecl")
+    automatic = (node for node in variables if node.get("storageClass") not in ("static", "extern"))
+    return {node["id"] for node in automatic if not re.fullmatch(r"self|flow_\w+_", node["name"])}
 
 
 # ---- Locals that do not survive ----
@@ -178,8 +168,7 @@ class LostLocals:
         outer = {name: getattr(self, name) for name in targets}
         vars(self).update(targets)
         for node in nodes:
-            visitor = getattr(self, f"visit_{kind(node)}", None)
-            if visitor:
+            if visitor := getattr(self, f"visit_{kind(node)}", None):
                 visitor(node)
             else:
                 self.visit(evaluated(node))
@@ -228,12 +217,9 @@ class LostLocals:
             self.assign(variable)  # its address may be on the way to being filled
             return
         line = self.source.place(lost_at)[1]
-        self.found[node["id"]] = (
-            node,
-            "lost-local",
-            f"`{variable['name']}` does not survive the suspension or body at line {line}: "
-            f"make it a local of the FLOW_FN and write `self->{variable['name']}`",
-        )
+        problem = f"`{variable['name']}` does not survive the suspension or body at line {line}"
+        remedy = f"make it a local of the FLOW_FN and write `self->{variable['name']}`"
+        self.found[node["id"]] = node, "lost-local", f"{problem}: {remedy}"
 
     def visit_VarDecl(self, node):
         if self.state is not None:
@@ -273,8 +259,7 @@ class LostLocals:
             self.visit(children(node))
 
     def visit_IfStmt(self, node):
-        construct = Construct.of(node)
-        if construct:
+        if construct := Construct.of(node):
             self.construct(construct)
         else:
             self.visit_ConditionalOperator(node)
@@ -355,8 +340,7 @@ class Shape:
 
     def check_jumps(self, node, body, switch_body, in_once_only):
         """`body` is the nearest around the node, and `switch_body` that of its switch."""
-        construct = Construct.of(node)
-        if construct:
+        if construct := Construct.of(node):
             yield from self.check_jumps(construct.call, body, switch_body, in_once_only)
             yield from self.check_jumps(construct.label, construct, switch_body, construct.once)
             return
@@ -389,10 +373,8 @@ class Shape:
         elif kind(node) == "CallExpr" and type_of(node) == "flow_op_t" and not awaited:
             yield node, "not-awaited", f"{callee(node)} may suspend: put it inside FLOW_AWAIT"
         if any(map(self.points_to_stack, kept)):
-            yield node, "stack-address", (
-                "this keeps an address on the C stack, which a suspension unwinds: "
-                "point into `self` or the heap, and keep a block with flow_block_clone"
-            )
+            remedy = "point into `self` or the heap, and keep a block with flow_block_clone"
+            yield node, "stack-address", f"a suspension unwinds the address kept here: {remedy}"
         for child in evaluated(node):
             yield from self.check_expressions(child, awaited)
 
@@ -406,9 +388,8 @@ class Shape:
 
     def points_to_stack(self, value):
         """Whether a value is, or has a member that is, an address on the C stack."""
-        if is_operator(value, "&") and kind(value) == "UnaryOperator":
-            return self.is_on_stack(children(value)[0])
-        if value.get("castKind") == "ArrayToPointerDecay":
+        takes_address = is_operator(value, "&") and kind(value) == "UnaryOperator"
+        if takes_address or value.get("castKind") == "ArrayToPointerDecay":
             return self.is_on_stack(children(value)[0])
         if kind(value) == "ConditionalOperator":
             return any(map(self.points_to_stack, children(value)[1:]))
@@ -458,10 +439,6 @@ def step_functions(dump):
             yield declaration
 
 
-def is_allowed(path, line):
-    return any("flow-lint: allow" in linecache.getline(path, at) for at in (line - 1, line))
-
-
 def check_file(clang, path):
     """Returns the findings as (path, line, text), and Clang's complaint if it had one."""
     sys.setrecursionlimit(20000)  # a chain of `else if` is as deep as it is long
@@ -476,9 +453,9 @@ def check_file(clang, path):
     for function in step_functions(dump.decode(errors="replace")):
         found = [*LostLocals(function, source).findings(), *Shape(function).findings()]
         for node, rule, message in found:
-            place = source.place(source.offset(node))
-            if not is_allowed(*place):
-                findings.append((*place, f"{message} [{rule}]"))
+            file, line = source.place(source.offset(node))
+            if not any("flow-lint: allow" in linecache.getline(file, n) for n in (line - 1, line)):
+                findings.append((file, line, f"{message} [{rule}]"))
     return findings, ""
 
 
