@@ -38,6 +38,7 @@ include examples/local.am
 include bench/local.am
 include doc/local.am
 include tools/local.am
+include tests/tools/local.am
 
 if HAVE_CHECK
 include tests/support/local.am

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# shellcheck source=tests/support/shell.sh
+. "$(dirname "$0")/../support/shell.sh"
+
+lint=$build/tools/flow-lint
+cases=$top/tests/tools/lint
+flags=(-- -std=c11 "-I$top/include")
+{ command -v clang && command -v python3; } >/dev/null || skip_all 'flow-lint needs clang and python3'
+
+test_mistakes_are_found_at_their_lines() {
+    run "$lint" "$cases/correct.c" "$cases/mistakes.c" "${flags[@]}"
+    assert_status 1
+    grep -n '' "$cases/mistakes.c" | sed -nE 's|^([0-9]+):.* /\* ([a-z-]+) \*/$|\1 \2|p' >expected
+    sed -E 's|.*/mistakes\.c:([0-9]+): error: .*\[(.*)\]$|\1 \2|' out | diff -u expected -
+    assert_contains out 'self->scalar'
+}
+
+test_correct_code_passes() {
+    cp "$cases/correct.c" 'naïve name.c'
+    run "$lint" 'naïve name.c' "${flags[@]}" -O2 -Wall -Werror -Wlogical-op -lflow
+    assert_status 0
+    assert_empty out
+    assert_empty err
+}
+
+test_file_that_cannot_be_checked_is_no_pass() {
+    echo 'int broken(void) { return }' >broken.c
+    for file in broken.c missing.c; do
+        run "$lint" "$file" "${flags[@]}"
+        assert_status 2
+        assert_contains err "cannot check $file"
+    done
+}
+
+test_missing_clang_is_explained() {
+    CLANG=./absent run "$lint" "$cases/correct.c" "${flags[@]}"
+    assert_status 2
+    assert_contains err 'apt install clang'
+}
+
+test_usage() {
+    run "$lint"
+    assert_status 2
+    assert_contains err usage:
+}
+
+run_tests
