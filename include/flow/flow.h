@@ -3,6 +3,7 @@
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
 #include <flow/buffer.h>
+#include <flow/blocking.h>
 #include <flow/bytes.h>
 #include <flow/channel.h>
 #include <flow/cold.h>
