@@ -11,6 +11,7 @@
 #include <flow/context.h>
 #include <flow/debug.h>
 #include <flow/dispatcher.h>
+#include <flow/fold.h>
 #include <flow/function.h>
 #include <flow/job.h>
 #include <flow/limits.h>
@@ -28,4 +29,5 @@
 #include <flow/sync.h>
 #include <flow/time.h>
 #include <flow/transform.h>
+#include <flow/window.h>
 #endif
