@@ -2,10 +2,12 @@
  * All of libflow. */
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
+#include <flow/batch.h>
 #include <flow/buffer.h>
 #include <flow/blocking.h>
 #include <flow/bytes.h>
 #include <flow/channel.h>
+#include <flow/channel_flow.h>
 #include <flow/cold.h>
 #include <flow/combine.h>
 #include <flow/context.h>
