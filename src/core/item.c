@@ -1,4 +1,5 @@
 #include "core/item.h"
+#include "platform/cause.h"
 #include "core/bytes.h"
 
 bool flow_type_same(const flow_type_t *a, const flow_type_t *b)
@@ -14,7 +15,13 @@ void flow_type_drop(const flow_type_t *type, void *item)
 {
     if (!type->drop)
         return;
+    /* A call that fails inside it must not replace the message of a failure on its way up. */
+    flow_cause_t inside = {0}, *outside = flow_received_cause;
+    flow_received_cause = &inside;
     type->drop(type, item);
+    flow_received_cause = outside;
+    if (FLOW_UNLIKELY(flow_cause_is_set(inside)))
+        flow_cause_clear(&inside);
     memset(item, 0, type->size);
 }
 
