@@ -47,6 +47,8 @@ void flow_scope_cancel_children_locked(flow_scope_t *const start, flow_tasks_t *
         if (link)
             flow_spin_lock(&job->lock);
         if (!link || mark(job)) {
+            if (link && job->details)
+                job->details->cancelled_from = start->job;
             flow_scope_t *next = link ? outermost_scope(job) : scope->inner;
             if (reach(job, next, woken)) {
                 scope = next;

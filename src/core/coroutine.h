@@ -81,6 +81,12 @@ static inline bool flow_is_cancelled(flow_co_t *co)
                          FLOW_CO_CANCELLED);
 }
 
+/* One that is cancelled together with the other side reports its own cancellation. */
+static inline flow_status_t flow_prefer_cancellation(flow_co_t *co, flow_status_t status)
+{
+    return status == FLOW_EABORTED && flow_is_cancelled(co) ? FLOW_ECANCELLED : status;
+}
+
 static inline bool flow_is_failure(flow_status_t status)
 {
     return status < 0 && status != FLOW_ECANCELLED;

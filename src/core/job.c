@@ -177,6 +177,12 @@ static flow_cause_t decide(flow_job_t *job, flow_status_t returned)
 /* True if a failure has been dealt with. */
 static bool finish_details(flow_job_details_t *details, flow_cause_t outcome)
 {
+    /* Lets its cancellation finish spreading. A relative that learnt of this end before it was
+     * cancelled too would fail with FLOW_EABORTED. */
+    if (details->cancelled_from) {
+        flow_spin_lock(&details->cancelled_from->lock);
+        flow_spin_unlock(&details->cancelled_from->lock);
+    }
     if (flow_cause_is_set(outcome))
         flow_result_clear(&details->result);
     if (details->release)

@@ -30,7 +30,8 @@ struct flow_job_details {
     flow_wait_queue_t joiners;
     flow_chain_t handlers;
     const flow_hooks_t *hooks;
-    flow_cause_t outcome; /* constant once it is ending */
+    flow_job_t *cancelled_from; /* the ancestor under whose lock it was cancelled, if any */
+    flow_cause_t outcome;       /* constant once it is ending */
     flow_result_t result;
     bool result_taken;
     void *owned;

@@ -106,10 +106,10 @@ flow_status_t flow_job_take_result(flow_job_t *job, flow_slot_t out)
 static flow_status_t await_step(flow_co_t *co, flow_frame_t *frame, void *self,
                                 flow_status_t status)
 {
-    (void)co, (void)frame;
+    (void)frame;
     await_t *await = self;
     if (status == FLOW_OK)
-        return flow_job_take_result(await->job, await->out);
+        return flow_prefer_cancellation(co, flow_job_take_result(await->job, await->out));
     flow_cause_t failure = flow_job_failure(await->job); /* ASYNC-3 */
     if (flow_cause_is_set(failure))
         status = flow_cause_raise(failure);
