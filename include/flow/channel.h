@@ -2,9 +2,10 @@
  * Channels: queues of items between coroutines and threads.
  *
  * Any thread may use a channel. A call borrows it, so a reference must last until the call has
- * ended, or until its effect can be seen: whoever receives an item, or learns of a close, may free
- * the channel at once. Calls that return a status fail with #FLOW_EMISUSE for a NULL channel and
- * with #FLOW_ETYPE for a slot of the wrong type, and then leave the item with the caller.
+ * ended. For a send of one item outside a select, a close or a cancel, it need only last until the
+ * effect can be seen: whoever receives the item, or learns of the close, may free the channel at
+ * once. Calls that return a status fail with #FLOW_EMISUSE for a NULL channel and with #FLOW_ETYPE
+ * for a slot of the wrong type, and then leave the item with the caller.
  *
  * A closed channel reports its *close status*: #FLOW_ECLOSED after a normal close, #FLOW_EABORTED
  * after a cancel, or else the cause that it was closed with, and its message. */

@@ -1,5 +1,6 @@
 /** @file
- * Select: waiting for the first of several things, of which exactly one takes effect. */
+ * Select: waiting for the first of several things, of which exactly one takes effect; and races
+ * between blocks. */
 #ifndef FLOW_SELECT_H
 #define FLOW_SELECT_H
 #include <flow/channel.h>
@@ -57,6 +58,33 @@ flow_status_t flow_select_blocking(flow_selected_t *selected, const flow_case_t 
 /** The two arguments `cases` and `count`: `flow_select_blocking(&selected, FLOW_CASES(a, b))`. */
 #define FLOW_CASES(...) \
     (flow_case_t[]){__VA_ARGS__}, sizeof((flow_case_t[]){__VA_ARGS__}) / sizeof(flow_case_t)
+
+/** @name Racing blocks
+ * @{ */
+
+/** Takes the `count` blocks, and runs each as a child. The first to end decides the race; the
+ * others are cancelled and awaited, and their results and failures are dropped. Fails as the first
+ * did, or else sets `*winner` (unless `winner` is NULL) to its position and moves its result, a
+ * `type`, to `result`. If no result is wanted, `type` is NULL and `result` all zero. The array is
+ * copied. Fails with #FLOW_EMISUSE if `count` is 0 or the winner set no result, with #FLOW_ETYPE if
+ * `result` does not fit, and as flow_launch() does.
+ *
+ * A loser may have done part of its work, or all. Where exactly one thing may happen, select. */
+FLOW_SUSPENDS flow_race_blocks(flow_co_t *co, size_t *winner, const flow_type_t *type,
+                               flow_slot_t result, const flow_block_t *blocks, size_t count);
+/** `FLOW_RACE_BLOCKS(&self->winner, FLOW_BLOCK(serve), FLOW_BLOCK(await_signal));` */
+#define FLOW_RACE_BLOCKS(winner, ...) \
+    FLOW_AWAIT(flow_race_blocks(co, winner, NULL, (flow_slot_t){0}, FLOW_BLOCKS_(__VA_ARGS__)))
+/** `FLOW_RACE_BLOCKS_INTO(page_t, &self->page, FLOW_BLOCK(from_cache), FLOW_BLOCK(from_disk));` */
+#define FLOW_RACE_BLOCKS_INTO(T, out, ...) \
+    FLOW_AWAIT(flow_race_blocks(co, NULL, FLOW_TYPE(T), FLOW_SLOT(out), FLOW_BLOCKS_(__VA_ARGS__)))
+
+/** @} */
+
+/** @cond */
+#define FLOW_BLOCKS_(...) \
+    (flow_block_t[]){__VA_ARGS__}, sizeof((flow_block_t[]){__VA_ARGS__}) / sizeof(flow_block_t)
+/** @endcond */
 
 FLOW_END_API_
 #endif

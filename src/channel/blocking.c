@@ -1,9 +1,103 @@
-/* Waits of plain threads. They poll briefly, and then select in a coroutine of their own. */
+/* Waits of plain threads. They poll briefly, and then wait in a coroutine of their own. */
 #include "channel/select.h"
 #include <flow/run.h>
+#include <flow/time.h>
 
 /* Rounds of flow_back_off() before the thread sleeps. */
 enum { POLLS = 12 };
+
+/* ---- One send or receive ---- */
+
+typedef struct {
+    flow_channel_t *channel;
+    void *item;
+    bool sends;
+} transfer_t;
+
+static flow_status_t attempt(transfer_t transfer)
+{
+    return transfer.sends ? flow_channel_put(transfer.channel, transfer.item)
+                          : flow_channel_take(transfer.channel, transfer.item);
+}
+
+/* No select, which would come back to the channel after the other side may have freed it. */
+FLOW_FN(blocked_transfer, (transfer_t transfer, flow_duration_t limit, bool *ended),
+        (flow_offer_t offer, flow_status_t status))
+{
+    self->offer = (flow_offer_t){self->transfer.item, 1};
+    FLOW_WITH_TIMEOUT(self->limit) {
+        flow_channel_t *channel = self->transfer.channel;
+        FLOW_TRY(&self->status,
+                 flow_op_of(self->transfer.sends
+                                ? flow_channel_deliver(channel, &self->offer, co)
+                                : flow_channel_receive(co, channel, self->transfer.item)));
+        *self->ended = true;
+    }
+    return self->status;
+}
+FLOW_END
+
+/* Finishes a transfer whose first attempt gave `status`. */
+static flow_status_t finish(transfer_t transfer, flow_status_t status, flow_duration_t limit)
+{
+    if (status == FLOW_WOULD_WAIT && limit > 0) {
+        /* Two threads that only poll a rendezvous never meet. */
+        unsigned polls = transfer.channel->capacity > 0 ? POLLS : 0;
+        for (unsigned round = 0; round < polls && status == FLOW_WOULD_WAIT;) {
+            flow_back_off(&round);
+            status = attempt(transfer);
+        }
+    }
+    if (status == FLOW_WOULD_WAIT && limit > 0) {
+        bool ended = false;
+        status = flow_run_blocking(
+            FLOW_BLOCK(blocked_transfer, .transfer = transfer, .limit = limit, .ended = &ended));
+        if (!ended)
+            return status;
+    }
+    return limit == FLOW_FOREVER ? status : flow_report_attempt(status, FLOW_ETIMEOUT);
+}
+
+static inline flow_status_t carry_out(transfer_t transfer, flow_duration_t limit)
+{
+    flow_status_t status = attempt(transfer);
+    return FLOW_LIKELY(status == FLOW_OK) ? FLOW_OK : finish(transfer, status, limit);
+}
+
+static flow_status_t send_copy(flow_channel_t *channel, const void *item, flow_duration_t limit)
+{
+    const flow_type_t *type = channel->type;
+    void *copy;
+    flow_status_t status = flow_stash(type, item, &copy);
+    if (status == FLOW_OK)
+        status = carry_out((transfer_t){channel, flow_align(copy, type->align), true}, limit);
+    flow_stash_free(type, copy);
+    return status;
+}
+
+flow_status_t flow_send_blocking(flow_channel_t *channel, flow_slot_t item, flow_duration_t limit)
+{
+    flow_status_t status = flow_check_may_block(__func__, "use FLOW_SEND");
+    if (FLOW_LIKELY(status == FLOW_OK))
+        status = flow_check_send(channel, item, __func__);
+    if (FLOW_UNLIKELY(status != FLOW_OK))
+        return status;
+    return flow_needs_copy(channel->type, item)
+               ? send_copy(channel, item.at, limit)
+               : carry_out((transfer_t){channel, item.at, true}, limit);
+}
+
+flow_status_t flow_receive_blocking(flow_channel_t *channel, flow_slot_t out, flow_duration_t limit)
+{
+    flow_status_t status = flow_check_may_block(__func__, "use FLOW_RECEIVE");
+    if (FLOW_LIKELY(status == FLOW_OK))
+        status = flow_check_receive(channel, out, __func__);
+    if (FLOW_UNLIKELY(status != FLOW_OK))
+        return status;
+    return carry_out((transfer_t){channel, out.at, false}, limit);
+}
+
+/* ---- Select ---- */
 
 /* The case's status is the outcome, so that its message reaches the thread. */
 FLOW_FN(blocked_thread, (flow_selected_t *selected, const flow_case_t *cases, size_t count), ())
@@ -18,7 +112,7 @@ static flow_status_t block_on(flow_selected_t *selected, const flow_case_t *case
 {
     for (unsigned polls = 0, round = 0; polling && polls < POLLS; polls++) {
         flow_back_off(&round);
-        if (flow_attempt_cases(selected, cases, count))
+        if (flow_attempt_cases(NULL, selected, cases, count))
             return FLOW_OK;
     }
     flow_selected_t decided = {.index = SIZE_MAX};
@@ -41,49 +135,7 @@ flow_status_t flow_select_blocking(flow_selected_t *selected, const flow_case_t 
         return status;
     if (!selected)
         return flow_fail(FLOW_EMISUSE, "flow_select_blocking: `selected` is NULL");
-    if (plain && flow_attempt_cases(selected, cases, count))
+    if (plain && flow_attempt_cases(NULL, selected, cases, count))
         return FLOW_OK;
     return block_on(selected, cases, count, plain);
-}
-
-/* Finishes a send or a receive whose first attempt gave `status`. */
-static flow_status_t block_on_channel(flow_case_t what, flow_status_t status, flow_duration_t limit)
-{
-    if (status == FLOW_WOULD_WAIT && (limit > 0 || what.kind_->prepare)) {
-        /* Two threads that only poll a rendezvous never meet. */
-        bool polling = !what.kind_->prepare && flow_channel_capacity(what.object_) > 0;
-        flow_selected_t selected;
-        status = block_on(&selected, FLOW_CASES(what, flow_case_timeout(limit)), polling);
-        if (status != FLOW_OK)
-            return status;
-        status = selected.index == 0 ? selected.status : FLOW_WOULD_WAIT;
-    }
-    return limit == FLOW_FOREVER ? status : flow_report_attempt(status, FLOW_ETIMEOUT);
-}
-
-flow_status_t flow_send_blocking(flow_channel_t *channel, flow_slot_t item, flow_duration_t limit)
-{
-    flow_status_t status = flow_check_may_block(__func__, "use FLOW_SEND");
-    if (FLOW_LIKELY(status == FLOW_OK))
-        status = flow_check_send(channel, item, __func__);
-    if (FLOW_UNLIKELY(status != FLOW_OK))
-        return status;
-    const flow_type_t *type = channel->type;
-    status = flow_needs_copy(type, item) ? FLOW_WOULD_WAIT : flow_channel_put(channel, item.at);
-    if (FLOW_LIKELY(status == FLOW_OK))
-        return FLOW_OK;
-    return block_on_channel(flow_case_send(channel, item), status, limit);
-}
-
-flow_status_t flow_receive_blocking(flow_channel_t *channel, flow_slot_t out, flow_duration_t limit)
-{
-    flow_status_t status = flow_check_may_block(__func__, "use FLOW_RECEIVE");
-    if (FLOW_LIKELY(status == FLOW_OK))
-        status = flow_check_receive(channel, out, __func__);
-    if (FLOW_UNLIKELY(status != FLOW_OK))
-        return status;
-    status = flow_channel_take(channel, out.at);
-    if (FLOW_LIKELY(status == FLOW_OK))
-        return FLOW_OK;
-    return block_on_channel(flow_case_receive(channel, out), status, limit);
 }

@@ -153,8 +153,7 @@ void flow_channel_abandon(flow_channel_t *channel, flow_status_t outcome)
     flow_cause_t failure = flow_cause_capture(outcome);
     flow_fail(FLOW_EABORTED, "the channel's consumer failed: %s", flow_error_message(outcome));
     cancel_with(channel, flow_cause_capture(FLOW_EABORTED));
-    flow_cause_raise(failure);
-    flow_cause_clear(&failure);
+    flow_cause_restore(failure);
 }
 
 flow_status_t flow_channel_on_close(flow_channel_t *channel,
@@ -180,6 +179,13 @@ flow_status_t flow_channel_on_close(flow_channel_t *channel,
                                            "already: do both jobs in one");
 }
 
+flow_status_t flow_cause_restore(flow_cause_t cause)
+{
+    flow_status_t status = flow_cause_is_set(cause) ? flow_cause_raise(cause) : FLOW_OK;
+    flow_cause_clear(&cause);
+    return status;
+}
+
 flow_status_t flow_channel_missing(const char *who)
 {
     return flow_fail(FLOW_EMISUSE, "%s: the channel is NULL: check the call that made it", who);
@@ -197,9 +203,7 @@ flow_status_t flow_channel_refuse(flow_channel_t *channel)
 {
     flow_cause_t end = flow_cause_ref(channel->end);
     flow_spin_unlock(&channel->lock);
-    flow_status_t status = flow_cause_raise(end);
-    flow_cause_clear(&end);
-    return status;
+    return flow_cause_restore(end);
 }
 
 flow_status_t flow_report_attempt(flow_status_t status, flow_status_t not_now)

@@ -43,6 +43,10 @@ struct flow_channel {
     atomic_size_t references;
 };
 
+/* Takes `cause`, raises it if it is a failure, and returns its status. A failure is captured while
+ * users' callbacks run, since a call of theirs that fails would replace its message. */
+flow_status_t flow_cause_restore(flow_cause_t cause);
+
 flow_status_t flow_channel_missing(const char *who);
 
 static inline flow_status_t flow_check_send(const flow_channel_t *channel, flow_slot_t item,
@@ -94,6 +98,9 @@ bool flow_channel_close_with(flow_channel_t *channel, flow_cause_t cause);
 /* What a call reports for `status` if its own word for FLOW_WOULD_WAIT is `not_now`. */
 flow_status_t flow_report_attempt(flow_status_t status, flow_status_t not_now);
 
+/* The general send. What it does not take stays in `offer`. If there is no room for that, `waiter`
+ * waits, or without one the result is FLOW_WOULD_WAIT. */
+flow_status_t flow_channel_deliver(flow_channel_t *channel, flow_offer_t *offer, flow_co_t *waiter);
 /* Attempts, which return FLOW_OK, FLOW_WOULD_WAIT or a failure. Only success takes the item. */
 flow_status_t flow_channel_put(flow_channel_t *channel, void *item);
 flow_status_t flow_channel_take(flow_channel_t *channel, void *out);
@@ -123,7 +130,7 @@ static inline flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *
     if (flow_channel_take_and_unlock(channel, out))
         return FLOW_OK;
     if (FLOW_UNLIKELY(flow_cause_is_set(channel->end)))
-        return flow_channel_refuse(channel);
+        return flow_prefer_cancellation(co, flow_channel_refuse(channel));
     return flow_wait_in(co, &channel->receivers, out);
 }
 

@@ -38,11 +38,12 @@ flow_status_t flow_channel_feed(flow_channel_t *channel, flow_scope_t *scope, fl
     given.size_ = sizeof given;
     flow_co_t *co = NULL;
     flow_status_t status;
-    if (scope) {
+    if (scope && (given.start != FLOW_START_LAZY || given.job)) {
         status = flow_job_create(&co, scope, producer, &given, true, who);
     } else {
         flow_block_release(producer);
-        status = flow_fail(-ENOMEM, "%s: there was no memory for the scope", who);
+        status = scope ? flow_fail(FLOW_EMISUSE, "%s: nobody could start it: set .job", who)
+                       : flow_fail(-ENOMEM, "%s: there was no memory for the scope", who);
     }
     if (status != FLOW_OK) {
         flow_channel_close(channel, status);

@@ -145,7 +145,7 @@ flow_status_t flow_channel_receive_span(flow_co_t *co, flow_channel_t *channel, 
 {
     flow_status_t status = take_span(channel, items, limit, count);
     if (status != FLOW_WOULD_WAIT)
-        return status;
+        return flow_prefer_cancellation(co, status);
     flow_frame_t *frame = flow_frame_push(co, &gathering_fn);
     if (!frame)
         return flow_push_failure(co);

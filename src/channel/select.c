@@ -31,19 +31,22 @@ flow_status_t flow_check_cases(const flow_case_t *cases, size_t count, bool *pla
     return FLOW_OK;
 }
 
-static inline bool attempt(flow_selected_t *selected, const flow_case_t *what, size_t index)
+/* A case that was cancelled together with `co` is passed over, so that the select is cancelled. */
+static inline bool attempt(flow_co_t *co, flow_selected_t *selected, const flow_case_t *what,
+                           size_t index)
 {
     flow_status_t status = what->kind_->attempt(what);
-    if (status == FLOW_WOULD_WAIT)
+    if (status == FLOW_WOULD_WAIT || (co && flow_prefer_cancellation(co, status) != status))
         return false;
     *selected = (flow_selected_t){index, status};
     return true;
 }
 
-bool flow_attempt_cases(flow_selected_t *selected, const flow_case_t *cases, size_t count)
+bool flow_attempt_cases(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
+                        size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (cases[i].kind_ && attempt(selected, &cases[i], i))
+        if (cases[i].kind_ && attempt(co, selected, &cases[i], i))
             return true;
     return false;
 }
@@ -51,7 +54,7 @@ bool flow_attempt_cases(flow_selected_t *selected, const flow_case_t *cases, siz
 static bool attempt_arms(selecting_t *select)
 {
     for (size_t i = 0; i < select->count; i++)
-        if (attempt(select->selected, &select->arms[i].what, select->arms[i].index))
+        if (attempt(select->co, select->selected, &select->arms[i].what, select->arms[i].index))
             return true;
     return false;
 }
@@ -228,7 +231,7 @@ static inline flow_status_t choose(flow_co_t *co, flow_selected_t *selected,
     if (flow_is_cancelled(co))
         return FLOW_ECANCELLED;
     if (pass == IN_ORDER && plain) {
-        if (flow_attempt_cases(selected, cases, count))
+        if (flow_attempt_cases(co, selected, cases, count))
             return FLOW_OK;
         pass = ATTEMPTED;
     }

@@ -32,6 +32,7 @@ typedef struct flow_case_kind_ {
 /* Reports misuse in any case. Sets `*plain` if none has to be prepared. */
 flow_status_t flow_check_cases(const flow_case_t *cases, size_t count, bool *plain,
                                const char *who);
-/* Carries out the first of these plain cases that is ready. False if none is. */
-bool flow_attempt_cases(flow_selected_t *selected, const flow_case_t *cases, size_t count);
+/* Carries out the first of these plain cases that is ready. False if none is. `co` may be NULL. */
+bool flow_attempt_cases(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
+                        size_t count);
 #endif

@@ -41,9 +41,7 @@ static void place(flow_channel_t *channel, flow_offer_t *offer, flow_tasks_t *wo
             flow_ring_evict(ring, type, flow_item_at(type, offer->items, i));
 }
 
-/* The general send. What it does not take stays in `offer`. If there is no room for that, `waiter`
- * waits, or without one the result is FLOW_WOULD_WAIT. */
-static flow_status_t deliver(flow_channel_t *channel, flow_offer_t *offer, flow_co_t *waiter)
+flow_status_t flow_channel_deliver(flow_channel_t *channel, flow_offer_t *offer, flow_co_t *waiter)
 {
     const flow_type_t *type = channel->type;
     const flow_ring_t *ring = &channel->ring;
@@ -75,7 +73,7 @@ static flow_status_t deliver(flow_channel_t *channel, flow_offer_t *offer, flow_
     }
 }
 
-/* deliver() for one item and no waiter, with the usual cases spelled out. */
+/* flow_channel_deliver() for one item and no waiter, with the usual cases spelled out. */
 static inline flow_status_t put(flow_channel_t *channel, void *item)
 {
     const flow_type_t *type = channel->type;
@@ -101,7 +99,7 @@ static inline flow_status_t put(flow_channel_t *channel, void *item)
         }
     }
     flow_spin_unlock(&channel->lock);
-    return deliver(channel, &(flow_offer_t){item, 1}, NULL);
+    return flow_channel_deliver(channel, &(flow_offer_t){item, 1}, NULL);
 }
 
 flow_status_t flow_channel_put(flow_channel_t *channel, void *item)
@@ -115,17 +113,11 @@ typedef struct {
     const flow_type_t *type;
 } sending_t;
 
-/* Cancelling a channel cancels its producer first, whose send must then not look like a failure. */
-static flow_status_t send_failure(flow_co_t *co, flow_status_t status)
-{
-    return status == FLOW_EABORTED && flow_is_cancelled(co) ? FLOW_ECANCELLED : status;
-}
-
 static flow_status_t give_up(flow_co_t *co, const flow_type_t *type, flow_offer_t rest,
                              flow_status_t status)
 {
     flow_items_drop(type, rest.items, rest.count);
-    return send_failure(co, status);
+    return flow_prefer_cancellation(co, status);
 }
 
 static flow_status_t sending_step(flow_co_t *co, flow_frame_t *frame, void *self,
@@ -155,7 +147,7 @@ static flow_status_t send_from_frame(flow_co_t *co, flow_channel_t *channel, flo
     flow_status_t status = flow_item_take(type, sending->offer.items, item);
     if (FLOW_LIKELY(status == FLOW_OK)) {
         sending->offer.count = 1;
-        status = deliver(channel, &sending->offer, co);
+        status = flow_channel_deliver(channel, &sending->offer, co);
     }
     return flow_frame_continue(co, frame, status);
 }
@@ -169,7 +161,7 @@ static inline flow_status_t send_one(flow_co_t *co, flow_channel_t *channel, flo
     if (status == FLOW_WOULD_WAIT)
         return send_from_frame(co, channel, item);
     flow_item_discard(type, item);
-    return send_failure(co, status);
+    return flow_prefer_cancellation(co, status);
 }
 
 static flow_status_t send_span(flow_co_t *co, flow_channel_t *channel, void *items, size_t count)
@@ -180,7 +172,7 @@ static flow_status_t send_span(flow_co_t *co, flow_channel_t *channel, void *ite
         return give_up(co, wanted.type, wanted.offer, flow_push_failure(co));
     sending_t *sending = frame->self;
     *sending = wanted;
-    return flow_frame_continue(co, frame, deliver(channel, &sending->offer, co));
+    return flow_frame_continue(co, frame, flow_channel_deliver(channel, &sending->offer, co));
 }
 
 flow_status_t flow_channel_sink_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t item)
@@ -277,7 +269,7 @@ flow_status_t flow_try_send_many(flow_channel_t *channel, flow_slot_t first, siz
         return flow_fail(FLOW_EMISUSE, "flow_try_send_many: `sent` is NULL: it says what to keep");
     flow_offer_t offer = {first.at, count};
     if (count > 0)
-        status = deliver(channel, &offer, NULL);
+        status = flow_channel_deliver(channel, &offer, NULL);
     if (status != FLOW_OK && offer.count == count)
         return flow_report_attempt(status, FLOW_EFULL);
     *sent = count - offer.count;

@@ -1,0 +1,138 @@
+/* Races between blocks: a supervisor that the first of its children to end stops. The frame below
+ * the supervisor's takes the winner's outcome, so that a later cancellation cannot lose it. */
+#include "channel/channel.h"
+#include "core/job.h"
+#include <flow/select.h>
+
+typedef struct race race_t;
+
+typedef struct {
+    race_t *race;
+    flow_job_t *job;
+} entrant_t;
+
+struct race {
+    size_t *winner;
+    flow_slot_t result;
+    flow_scope_t scope;
+    _Atomic(entrant_t *) first;
+    size_t entered;
+    entrant_t entrants[];
+};
+
+static bool entrant_ended(void *arg, flow_cause_t outcome)
+{
+    entrant_t *entrant = arg, *nobody = NULL;
+    race_t *race = entrant->race;
+    /* Relaxed: it is read after the scope has waited for every entrant. */
+    if (flow_cause_status(outcome) != FLOW_ECANCELLED &&
+        atomic_compare_exchange_strong_explicit(&race->first, &nobody, entrant,
+                                                memory_order_relaxed, memory_order_relaxed))
+        flow_scope_stop(&race->scope, FLOW_OK);
+    return true;
+}
+
+/* Runs once the supervisor has ended with `status`. */
+static flow_status_t judging_step(flow_co_t *co, flow_frame_t *frame, void *self,
+                                  flow_status_t status)
+{
+    (void)co, (void)frame;
+    race_t *race = self;
+    /* Relaxed: see entrant_ended(). */
+    const entrant_t *first = atomic_load_explicit(&race->first, memory_order_relaxed);
+    if (first)
+        status = flow_job_take_result(first->job, race->result);
+    else if (status == FLOW_OK)
+        status = flow_fail(FLOW_EABORTED, "flow_race_blocks: every block was cancelled");
+    if (status == FLOW_OK && race->winner)
+        *race->winner = (size_t)(first - race->entrants);
+    flow_cause_t outcome = flow_cause_capture(status); /* users' drops run next */
+    for (size_t i = 0; i < race->entered; i++)
+        flow_job_unref(race->entrants[i].job);
+    return flow_cause_restore(outcome);
+}
+
+static flow_status_t passing_step(flow_co_t *co, flow_frame_t *frame, void *self,
+                                  flow_status_t status)
+{
+    (void)co, (void)frame, (void)self;
+    return status;
+}
+
+static const flow_fn_t judging_fn = FLOW_STEP_FN("flow_race_blocks", race_t, judging_step);
+static const flow_fn_t supervising_fn = FLOW_STEP_FN("racing", char, passing_step);
+
+static flow_status_t refuse(const flow_block_t *blocks, size_t count, flow_status_t status)
+{
+    flow_cause_t outcome = flow_cause_capture(status);
+    for (size_t i = 0; i < count; i++)
+        flow_block_release(blocks[i]);
+    return flow_cause_restore(outcome);
+}
+
+static flow_status_t enter_all(race_t *race, const flow_type_t *type, const flow_block_t *blocks,
+                               size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        entrant_t *entrant = &race->entrants[i];
+        *entrant = (entrant_t){race, NULL};
+        flow_co_t *made;
+        flow_status_t status = flow_job_create(
+            &made, &race->scope, blocks[i],
+            FLOW_OPTIONS(flow_launch_options_t, .job = &entrant->job, .result = type), true,
+            judging_fn.name);
+        if (status != FLOW_OK)
+            return refuse(blocks + i + 1, count - i - 1, status);
+        race->entered++;
+        made->job.details->on_end = entrant_ended;
+        made->job.details->on_end_arg = entrant;
+        flow_job_launch(made, FLOW_START_DEFAULT);
+    }
+    return FLOW_OK;
+}
+
+static flow_status_t supervise(flow_co_t *co, race_t *race, const flow_type_t *type,
+                               const flow_block_t *blocks, size_t count)
+{
+    flow_frame_t *frame = flow_frame_push(co, &supervising_fn);
+    if (!frame)
+        return refuse(blocks, count, flow_push_failure(co));
+    flow_scope_attach(co, frame, &race->scope, FLOW_SCOPE_SUPERVISES);
+    return flow_frame_continue(co, frame, enter_all(race, type, blocks, count));
+}
+
+static flow_status_t check_outputs(const size_t *winner, const flow_type_t *type,
+                                   flow_slot_t result, const char *who)
+{
+    flow_status_t status = winner ? flow_check_output(winner, who) : FLOW_OK;
+    if (status != FLOW_OK || (!type && !result.at))
+        return status;
+    status = flow_check_type(type, who);
+    if (status == FLOW_OK)
+        status = flow_check_target(type, result, who);
+    return status == FLOW_OK ? flow_check_output(result.at, who) : status;
+}
+
+flow_op_t flow_race_blocks(flow_co_t *co, size_t *winner, const flow_type_t *type,
+                           flow_slot_t result, const flow_block_t *blocks, size_t count)
+{
+    if (!blocks || count == 0 || count > PTRDIFF_MAX / sizeof *blocks)
+        return flow_done(co, flow_fail(FLOW_EMISUSE,
+                                       "flow_race_blocks: give an array of one block or more, and "
+                                       "its length"));
+    flow_status_t status = check_outputs(winner, type, result, __func__);
+    for (size_t i = 0; i < count && status == FLOW_OK; i++)
+        status = flow_check_block(blocks[i], __func__);
+    if (status == FLOW_OK && flow_is_cancelled(co))
+        status = FLOW_ECANCELLED;
+    if (status != FLOW_OK)
+        return flow_done(co, refuse(blocks, count, status));
+
+    flow_frame_t *frame = flow_frame_push_sized(
+        co, &judging_fn, sizeof(race_t) + count * sizeof(entrant_t), _Alignof(race_t));
+    if (!frame)
+        return flow_done(co, refuse(blocks, count, flow_push_failure(co)));
+    race_t *race = frame->self;
+    *race = (race_t){.winner = winner, .result = result};
+    return flow_done(co, flow_frame_continue(co, frame, supervise(co, race, type, blocks, count)));
+}
