@@ -74,8 +74,9 @@ flow_status_t flow_dispatcher_new_custom(flow_dispatcher_t **out,
 flow_status_t flow_dispatcher_new_hosted(flow_dispatcher_t **out,
                                          const flow_dispatcher_options_t *options);
 
-/** Ends the dispatcher's threads, waits for them, and frees it. Every coroutine that was put on it
- * must have ended or left it. Accepts NULL. Any thread, or for a hosted one, the host's.
+/** Ends the dispatcher's threads, waits for them, and frees it. A pool or a single thread first
+ * runs what is queued, and all that this wakes on it; any other coroutine that was put on the
+ * dispatcher must have ended or left it. Accepts NULL. Any thread, or for a hosted one, the host's.
  * @return #FLOW_EMISUSE, having done nothing, for a dispatcher that the caller did not make, or
  * from a thread or a step of its own. */
 flow_status_t flow_dispatcher_free(flow_dispatcher_t *dispatcher);

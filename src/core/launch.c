@@ -3,11 +3,23 @@
 #include "core/job.h"
 #include "platform/memory.h"
 #include <errno.h>
+#include <pthread.h>
 
 /* The least memory of a coroutine, and of a root, which is likely to make calls. */
 enum { SMALLEST = 232, SMALLEST_ROOT = 4104 };
 
 flow_roots_t flow_roots;
+
+/* The parent's coroutines never run here, and one of its threads may have held the lock. */
+static void in_child_of_fork(void)
+{
+    memset(&flow_roots, 0, sizeof flow_roots);
+}
+
+__attribute__((constructor)) static void prepare_for_fork(void)
+{
+    pthread_atfork(NULL, NULL, in_child_of_fork);
+}
 
 static void dispatch_at_once(flow_dispatcher_t *dispatcher, flow_task_t *task, bool yielding)
 {

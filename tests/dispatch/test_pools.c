@@ -2,6 +2,7 @@
 #include "platform/clock.h"
 #include "platform/thread.h"
 #include "probe.h"
+#include "support/sanitizer.h"
 #include <dirent.h>
 #include <errno.h>
 #include <flow/limits.h>
@@ -276,22 +277,11 @@ TEST_LOOP(each_failed_allocation_is_reported_and_leaks_nothing, KINDS)
     ck_assert_int_eq(count_descriptors(), descriptors);
 }
 
-/* The sanitizers' own run times cannot start threads in the child of a process that has some. */
-#if defined __has_feature
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define SANITIZED
-#endif
-#endif
-#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
-#define SANITIZED
-#endif
-
 TEST(the_child_of_a_fork_starts_the_shared_dispatchers_afresh)
 {
     use_every_shared_thread();
-#ifdef SANITIZED
-    ck_assert_ok(flow_shutdown());
-#endif
+    if (SANITIZED)
+        ck_assert_ok(flow_shutdown());
     pid_t child = fork();
     if (child == 0) {
         use_every_shared_thread();
