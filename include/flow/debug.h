@@ -3,7 +3,14 @@
 #ifndef FLOW_DEBUG_H
 #define FLOW_DEBUG_H
 #include <flow/job.h>
+#include <stdio.h>
 FLOW_BEGIN_API_
+
+/** Writes `job` and its descendants to `stream`, or for NULL every coroutine of the process: its
+ * name, function, state and dispatcher, what it waits for, and its async backtrace. One that is
+ * queued, or running on another thread, has no backtrace. The text is for people, and its form may
+ * change. Any thread, but not a signal handler. Fails with `-ENOMEM`, or as the stream does. */
+flow_status_t flow_dump(FILE *stream, flow_job_t *job);
 
 /** Functions that are told what coroutines do; any may be NULL. Each runs on the thread where the
  * event happens and must not block. `job` is borrowed. A coroutine that another thread wakes at

@@ -5,6 +5,7 @@
 #include <flow/batch.h>
 #include <flow/buffer.h>
 #include <flow/blocking.h>
+#include <flow/buffer.h>
 #include <flow/bytes.h>
 #include <flow/channel.h>
 #include <flow/channel_flow.h>
@@ -28,7 +29,9 @@
 #include <flow/slice.h>
 #include <flow/sources.h>
 #include <flow/stage.h>
+#include <flow/standalone.h>
 #include <flow/sync.h>
+#include <flow/testing.h>
 #include <flow/time.h>
 #include <flow/transform.h>
 #include <flow/window.h>

@@ -59,9 +59,19 @@ FLOW_SUSPENDS flow_job_join(flow_co_t *co, flow_job_t *job);
  * if the job was cancelled; with #FLOW_ETYPE if `out` does not fit; with #FLOW_EMISUSE if the job
  * set no result. An all-zero `out` asks only for the outcome, of any job. */
 FLOW_SUSPENDS flow_job_await(flow_co_t *co, flow_job_t *job, flow_slot_t out);
+/** Joins `count` jobs, one after another, so lazy ones start in turn. The array is copied. */
+FLOW_SUSPENDS flow_join_all(flow_co_t *co, flow_job_t *const *jobs, size_t count);
+/** Starts `count` jobs and awaits them together. Their results go, in the order of `jobs`, to the
+ * array that begins at `first`, which may be all zero. It fails like flow_job_await() as soon as
+ * any job does, and cancels none. The array of jobs is copied. */
+FLOW_SUSPENDS flow_await_all(flow_co_t *co, flow_job_t *const *jobs, size_t count,
+                             flow_slot_t first);
 /** What flow_job_await() would give, without waiting: #FLOW_EEMPTY until the job has completed. Any
  * thread. */
 flow_status_t flow_job_result(flow_job_t *job, flow_slot_t out);
+/** flow_job_await() from a plain thread. From a coroutine whose dispatcher it would stall, it fails
+ * with #FLOW_EMISUSE. */
+flow_status_t flow_job_await_blocking(flow_job_t *job, flow_slot_t out);
 /** flow_job_cancel(), even if the caller is cancelled, and then flow_job_join(). */
 FLOW_SUSPENDS flow_job_cancel_and_join(flow_co_t *co, flow_job_t *job);
 /** Cancels the children of all the job's scopes, but for shielded ones. The job itself goes on.

@@ -1,7 +1,7 @@
 /* Cancellation goes down the tree, and failure up. Neither recurses. */
 #include "core/job.h"
 
-static flow_scope_t *outermost_scope(const flow_job_t *job)
+flow_scope_t *flow_outermost_scope(const flow_job_t *job)
 {
     flow_scope_t *scope = job->scope;
     while (scope && scope->outer)
@@ -49,7 +49,7 @@ void flow_scope_cancel_children_locked(flow_scope_t *const start, flow_tasks_t *
         if (!link || mark(job)) {
             if (link && job->details)
                 job->details->cancelled_from = start->job;
-            flow_scope_t *next = link ? outermost_scope(job) : scope->inner;
+            flow_scope_t *next = link ? flow_outermost_scope(job) : scope->inner;
             if (reach(job, next, woken)) {
                 scope = next;
                 link = scope->children.first;
@@ -68,7 +68,7 @@ static void spread(flow_job_t *job, flow_scope_t *scope, flow_tasks_t *woken)
         flow_scope_cancel_children_locked(scope, woken);
 }
 
-static void stop_locked(flow_scope_t *scope, flow_status_t verdict, flow_tasks_t *woken)
+void flow_scope_stop_locked(flow_scope_t *scope, flow_status_t verdict, flow_tasks_t *woken)
 {
     if (scope->cancelled)
         return;
@@ -86,7 +86,7 @@ void flow_scope_stop_gathering(flow_scope_t *scope, flow_status_t verdict, flow_
     flow_job_t *job = scope->job;
     flow_spin_lock(&job->lock);
     if (scope->phase != FLOW_SCOPE_ENDED)
-        stop_locked(scope, verdict, woken);
+        flow_scope_stop_locked(scope, verdict, woken);
     flow_spin_unlock(&job->lock);
 }
 
@@ -107,7 +107,7 @@ void flow_scope_fail_gathering(flow_scope_t *scope, flow_cause_t failure, flow_t
             /* A later failure goes up with the first, when the job completes. */
             bool fails_job = scope->kind & FLOW_SCOPE_ROOT && !flow_cause_is_set(scope->failure);
             flow_cause_add(&scope->failure, flow_cause_ref(failure));
-            stop_locked(scope, FLOW_ECANCELLED, woken);
+            flow_scope_stop_locked(scope, FLOW_ECANCELLED, woken);
             job->cancelled |= fails_job;
             if (fails_job && job->parent && !(job->parent->kind & FLOW_SCOPE_SUPERVISES))
                 next = job->parent;
@@ -128,7 +128,7 @@ void flow_scope_fail(flow_scope_t *scope, flow_cause_t failure)
 void flow_job_cancel_locked(flow_job_t *job, flow_tasks_t *woken)
 {
     if (mark(job))
-        spread(job, outermost_scope(job), woken);
+        spread(job, flow_outermost_scope(job), woken);
 }
 
 void flow_job_cancel(flow_job_t *job)
@@ -148,7 +148,7 @@ void flow_job_cancel_children(flow_job_t *job)
         return;
     flow_tasks_t woken = {0};
     flow_spin_lock(&job->lock);
-    flow_scope_t *scope = outermost_scope(job);
+    flow_scope_t *scope = flow_outermost_scope(job);
     for (; scope && !(scope->kind & FLOW_SCOPE_SHIELDS); scope = scope->inner)
         flow_scope_cancel_children_locked(scope, &woken);
     flow_spin_unlock(&job->lock);
@@ -158,7 +158,7 @@ void flow_job_cancel_children(flow_job_t *job)
 flow_cause_t flow_job_failure(flow_job_t *job)
 {
     flow_spin_lock(&job->lock);
-    const flow_scope_t *scope = outermost_scope(job);
+    const flow_scope_t *scope = flow_outermost_scope(job);
     flow_cause_t cause =
         scope && scope->kind & FLOW_SCOPE_ROOT ? scope->failure : job->details->outcome;
     cause = flow_is_failure(flow_cause_status(cause)) ? flow_cause_ref(cause) : (flow_cause_t){0};

@@ -1,5 +1,5 @@
 /* The constructs that run a body once, as a scope. */
-#include "core/scope.h"
+#include "core/inspect.h"
 #include "core/time.h"
 #include "platform/memory.h"
 #include <errno.h>
@@ -132,11 +132,12 @@ static flow_status_t timeout_step(flow_co_t *co, flow_frame_t *frame, void *self
     return plain_step(co, frame, self, status);
 }
 
+const flow_fn_t flow_timeout_fn = FLOW_STEP_FN("flow_with_timeout", timeout_t, timeout_step);
+
 flow_op_t flow_with_timeout(flow_co_t *co, flow_duration_t limit, flow_body_t body)
 {
-    static const flow_fn_t fn = FLOW_STEP_FN("flow_with_timeout", timeout_t, timeout_step);
     flow_status_t status = limit > 0 || flow_is_cancelled(co) ? FLOW_OK : timed_out(limit);
-    flow_frame_t *frame = push(co, &fn, body, false, &status);
+    flow_frame_t *frame = push(co, &flow_timeout_fn, body, false, &status);
     if (!frame)
         return flow_done(co, status);
     timeout_t *timeout = frame->self;

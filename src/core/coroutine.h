@@ -30,6 +30,8 @@ enum {
     FLOW_CO_WAITING = 2,   /* the first to clear this decides the wait */
     FLOW_CO_PARKED = 4,    /* it has left its thread, so whoever decides the wait dispatches it */
     FLOW_CO_SHIELDED = 8,  /* cancellation does not decide this wait */
+    FLOW_CO_FROZEN = 16,   /* its frames are being read: it cannot be claimed just now */
+    FLOW_CO_SEEN = 32,     /* it has been parked since a search for deadlocks saw it */
 };
 
 typedef enum {

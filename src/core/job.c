@@ -35,11 +35,30 @@ static unsigned let_go(flow_job_t *job, unsigned share)
     return left;
 }
 
+/* Gives up a reference, and returns true, if the coroutine and someone else still have theirs. */
+static bool leave_to_others(flow_job_t *job)
+{
+    /* Relaxed: only a first guess for the exchange. */
+    unsigned count = atomic_load_explicit(&job->references, memory_order_relaxed);
+    while (count >= 3 * FLOW_JOB_REFERENCE)
+        /* Release: as in let_go(). */
+        if (atomic_compare_exchange_weak_explicit(&job->references, &count,
+                                                  count - FLOW_JOB_REFERENCE, memory_order_release,
+                                                  memory_order_relaxed))
+            return true;
+    return false;
+}
+
 void flow_job_unref(flow_job_t *job)
 {
     if (!job)
         return;
     flow_job_details_t *details = job->details;
+    if (details->abandon) {
+        if (leave_to_others(job))
+            return;
+        details->abandon(job);
+    }
     if (let_go(job, FLOW_JOB_REFERENCE) >= FLOW_JOB_REFERENCE)
         return;
     flow_result_clear(&details->result);
@@ -224,17 +243,17 @@ static void unlist(flow_job_t *job, flow_tasks_t *woken)
     flow_spin_unlock(lock);
 }
 
-void flow_job_complete(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken)
+void flow_job_finish(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken)
 {
     flow_job_t *job = &co->job;
     flow_scope_t *parent = job->parent;
     const bool detailed = job->details != NULL;
     flow_cause_t outcome = decide(job, returned);
     bool handled = detailed && finish_details(job->details, outcome);
-    if (parent && flow_is_failure(returned)) {
-        if (!(parent->kind & FLOW_SCOPE_SUPERVISES))
+    if (flow_is_failure(returned)) {
+        if (parent && !(parent->kind & FLOW_SCOPE_SUPERVISES))
             flow_scope_fail_gathering(parent, flow_cause_ref(outcome), woken);
-        if (parent->kind & FLOW_SCOPE_DISOWNS && !handled)
+        if (!handled && (!parent || parent->kind & FLOW_SCOPE_DISOWNS))
             flow_context_report(flow_job_context(job), outcome);
     }
     if (detailed) {

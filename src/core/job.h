@@ -21,6 +21,8 @@ typedef struct {
     flow_chain_t jobs;
 } flow_roots_t;
 extern flow_roots_t flow_roots;
+/* Stands for no scope: what is launched into it is a root. */
+extern flow_scope_t flow_global_scope;
 
 /* What only some jobs need; every one that has a handle does. */
 struct flow_job_details {
@@ -40,23 +42,33 @@ struct flow_job_details {
      * learn of it. True if that has dealt with a failure. */
     bool (*on_end)(void *arg, flow_cause_t outcome);
     void *on_end_arg;
+    /* If set, called when only the coroutine itself is about to be left with a reference. */
+    void (*abandon)(flow_job_t *job);
 };
 
 /* flow_launch() in two halves, so that the job can be set up in between: its `details`, which it
  * has if `detailed`, and the `env` of its first frame. The first half takes `block` and fills
- * `options->job`. Without a scope the job is a root, and `options` must name a dispatcher. */
+ * `options->job`. Without a scope the job is a root. */
 flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_t block,
                               const flow_launch_options_t *options, bool detailed, const char *who);
 /* Cannot fail. The coroutine may be gone when this returns. */
 void flow_job_launch(flow_co_t *co, flow_start_t start);
 /* Called by the runner when the first frame has been popped. The coroutine is gone afterwards. */
-void flow_job_complete(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken);
+void flow_job_finish(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken);
 
 /* NULL without memory. `name` and `result` may be NULL. */
 flow_job_details_t *flow_job_details_new(flow_job_t *job, const char *name,
                                          const flow_type_t *result);
 void flow_coroutine_free(flow_co_t *co);
 
+/* The first frame, which lies in the coroutine's own memory and lasts as long. */
+static inline flow_frame_t *flow_first_frame(flow_job_t *job)
+{
+    return (flow_frame_t *)(void *)(flow_co_of(job) + 1);
+}
+
+/* Under the job's lock. NULL if it has no scope. */
+flow_scope_t *flow_outermost_scope(const flow_job_t *job);
 void flow_job_cancel_locked(flow_job_t *job, flow_tasks_t *woken);
 flow_job_state_t flow_job_state_locked(const flow_job_t *job);
 /* A reference to the failure that a job with details has ended with, or is bound to. */

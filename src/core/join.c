@@ -3,6 +3,7 @@
 #include "core/job.h"
 #include "platform/memory.h"
 #include <errno.h>
+#include <flow/run.h>
 
 typedef struct {
     flow_job_t *job;
@@ -149,4 +150,21 @@ flow_status_t flow_job_result(flow_job_t *job, flow_slot_t out)
     if (!flow_job_is_completed(job))
         return flow_fail(FLOW_EEMPTY, "flow_job_result: the job has not completed");
     return flow_job_take_result(job, out);
+}
+
+FLOW_FN(await_for_thread, (flow_job_t *job, flow_slot_t out), ())
+{
+    FLOW_AWAIT(flow_job_join(co, self->job));
+    return flow_job_take_result(self->job, self->out);
+}
+FLOW_END
+
+flow_status_t flow_job_await_blocking(flow_job_t *job, flow_slot_t out)
+{
+    flow_status_t status = flow_check_await(job, out, __func__);
+    if (status == FLOW_OK)
+        status = flow_check_may_block(__func__, "use flow_job_await");
+    if (status != FLOW_OK)
+        return status;
+    return flow_run_blocking(FLOW_BLOCK(await_for_thread, .job = job, .out = out));
 }

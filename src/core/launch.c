@@ -9,6 +9,7 @@
 enum { SMALLEST = 232, SMALLEST_ROOT = 4104 };
 
 flow_roots_t flow_roots;
+flow_scope_t flow_global_scope;
 
 /* The parent's coroutines never run here, and one of its threads may have held the lock. */
 static void in_child_of_fork(void)
@@ -53,8 +54,11 @@ static void begin(flow_task_t *task)
 {
     static const flow_fn_t skip_fn = FLOW_STEP_FN("(never started)", char, skip_step);
     flow_co_t *co = FLOW_CONTAINER(task, flow_co_t, task);
-    if (flow_is_cancelled(co))
+    if (flow_is_cancelled(co)) {
+        flow_spin_lock(&co->job.lock); /* a dump may be reading it */
         co->top->fn = &skip_fn;
+        flow_spin_unlock(&co->job.lock);
+    }
     begin_anyway(task);
 }
 
@@ -154,6 +158,10 @@ flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_
                               const flow_launch_options_t *options, bool detailed, const char *who)
 {
     flow_status_t status = check(block, options, detailed, who);
+    if (scope == &flow_global_scope)
+        scope = NULL;
+    if (status == FLOW_OK && !scope && !options->dispatcher)
+        status = flow_dispatcher_prepare(flow_dispatcher_default());
     if (FLOW_UNLIKELY(status != FLOW_OK)) {
         flow_block_release(block);
         return status;

@@ -1,13 +1,10 @@
-/* Running a root coroutine from a plain thread. */
+#include "core/run.h"
 #include "core/job.h"
-#include "dispatch/loop.h"
-#include <flow/run.h>
 
 typedef struct {
     flow_task_t finish; /* takes the news of the end to the waiting thread */
     bool done;
-    flow_spin_t lock; /* of `unhandled` */
-    flow_cause_t outcome, unhandled;
+    flow_cause_t outcome;
 } run_t;
 
 static void finish(flow_task_t *task)
@@ -23,62 +20,86 @@ static bool root_ended(void *arg, flow_cause_t outcome)
     return true;
 }
 
-/* VT-6 */
-static void fail_test(flow_status_t failure, void *arg)
+FLOW_FN(run_for_result, (flow_block_t block, flow_slot_t result), ())
 {
-    run_t *run = arg;
-    flow_cause_t cause = flow_cause_capture(failure);
-    flow_spin_lock(&run->lock);
-    flow_cause_add(&run->unhandled, cause);
-    flow_spin_unlock(&run->lock);
+    FLOW_AWAIT(flow_call_into(co, self->result, self->block));
 }
+FLOW_END
 
-static flow_status_t run_on(flow_loop_t *loop, flow_block_t block, const char *who)
+static flow_status_t run_root(flow_loop_t *loop, flow_block_t block,
+                              const flow_run_options_t *options, flow_job_t **root, const char *who)
 {
     run_t run = {.finish = {.run = finish, .dispatcher = &loop->dispatcher}};
-    flow_launch_options_t options = {.dispatcher = &loop->dispatcher,
-                                     .on_failure = loop->virtual_time ? fail_test : NULL,
-                                     .on_failure_arg = &run};
+    flow_launch_options_t launch = {.name = options->name,
+                                    .dispatcher = options->dispatcher ? options->dispatcher
+                                                                      : &loop->dispatcher,
+                                    .job = root,
+                                    .on_failure = options->on_failure,
+                                    .on_failure_arg = options->on_failure_arg,
+                                    .key = options->key,
+                                    .value = options->value};
     flow_co_t *co = NULL;
-    flow_status_t status = flow_job_create(&co, NULL, block, &options, true, who);
+    flow_status_t status = flow_job_create(&co, NULL, block, &launch, true, who);
     if (status != FLOW_OK)
         return status;
     co->job.details->on_end = root_ended;
     co->job.details->on_end_arg = &run;
     flow_job_launch(co, FLOW_START_DEFAULT);
     flow_loop_run(loop, &run.done);
-    if (flow_cause_status(run.outcome) == FLOW_ECANCELLED)
-        run.outcome = flow_cause_bare(FLOW_EABORTED);
-    flow_cause_add(&run.outcome, run.unhandled);
-    status = flow_cause_raise(run.outcome);
+    flow_job_unref(*root);
+    *root = NULL;
+    status = flow_cause_status(run.outcome) == FLOW_ECANCELLED
+                 ? flow_fail(FLOW_EABORTED, "%s: the job was cancelled", who)
+                 : flow_cause_raise(run.outcome);
     flow_cause_clear(&run.outcome);
     return status;
 }
 
-static flow_status_t run(flow_block_t block, bool virtual_time, const char *who)
+flow_status_t flow_run_on(flow_loop_t *loop, flow_block_t block, const flow_run_options_t *options,
+                          flow_job_t **root, const char *who)
 {
-    flow_loop_t *outer = flow_loop_current();
-    if (outer && !virtual_time && flow_runner.co &&
-        flow_runner.co->task.dispatcher == &outer->dispatcher)
-        return run_on(outer, block, who); /* DISP-10 */
+    if (!options->result.at)
+        return run_root(loop, block, options, root, who);
+    /* The wrapper borrows the block, whose arguments last since this thread waits. */
+    flow_block_t borrowed = flow_block_of(block.fn_, block.args_);
+    flow_block_t wrapper = FLOW_BLOCK(run_for_result, .block = borrowed, .result = options->result);
+    wrapper.owned_ = block.owned_;
+    wrapper.release_ = block.release_;
+    return run_root(loop, wrapper, options, root, who);
+}
+
+flow_status_t flow_check_may_run(flow_block_t block, const char *who)
+{
     flow_status_t status = flow_check_may_block(who, "use FLOW_CALL or FLOW_LAUNCH");
-    if (status != FLOW_OK) {
+    if (status != FLOW_OK)
         flow_block_release(block);
+    return status;
+}
+
+static flow_status_t run(flow_block_t block, const flow_run_options_t *options, const char *who)
+{
+    flow_job_t *root = NULL;
+    flow_loop_t *outer = flow_loop_current();
+    if (outer && flow_runner.co && flow_runner.co->task.dispatcher == &outer->dispatcher)
+        return flow_run_on(outer, block, options, &root, who); /* DISP-10 */
+    flow_status_t status = flow_check_may_run(block, who);
+    if (status != FLOW_OK)
         return status;
-    }
     flow_loop_t loop;
-    flow_loop_init(&loop, virtual_time);
-    status = run_on(&loop, block, who);
+    flow_loop_init(&loop, false);
+    status = flow_run_on(&loop, block, options, &root, who);
     flow_loop_destroy(&loop);
     return status;
 }
 
 flow_status_t flow_run_blocking(flow_block_t block)
 {
-    return run(block, false, __func__);
+    return run(block, &(flow_run_options_t){0}, __func__);
 }
 
-flow_status_t flow_run_test(flow_block_t block)
+flow_status_t flow_run_blocking_with(flow_block_t block, const flow_run_options_t *options)
 {
-    return run(block, true, __func__);
+    flow_run_options_t given;
+    flow_read_options(&given, sizeof given, options);
+    return run(block, &given, __func__);
 }

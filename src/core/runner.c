@@ -90,7 +90,7 @@ __attribute__((always_inline)) static inline bool turn(flow_co_t *co, flow_tasks
     }
     flow_status_t status = run_frames(co);
     if (status != FLOW_SUSPENDED)
-        flow_job_complete(co, status, woken);
+        flow_job_finish(co, status, woken);
     flow_runner = outer;
     flow_received_cause = outer_cause;
     return status != FLOW_SUSPENDED;

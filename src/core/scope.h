@@ -22,6 +22,7 @@ enum {
     FLOW_SCOPE_ALLOCATED = 8,
     FLOW_SCOPE_DEFERRED = 16, /* of a deferred body */
     FLOW_SCOPE_DISOWNS = 32,  /* no caller gets its children's failures, so they go to handlers */
+    FLOW_SCOPE_ALONE = 64,    /* made by flow_scope_new() */
 };
 
 /* Guarded by its job's lock, except where noted. */
@@ -79,5 +80,6 @@ void flow_scope_stop_gathering(flow_scope_t *scope, flow_status_t verdict, flow_
 void flow_scope_fail(flow_scope_t *scope, flow_cause_t failure);
 void flow_scope_fail_gathering(flow_scope_t *scope, flow_cause_t failure, flow_tasks_t *woken);
 /* Under the lock of the scope's job. */
+void flow_scope_stop_locked(flow_scope_t *scope, flow_status_t verdict, flow_tasks_t *woken);
 void flow_scope_cancel_children_locked(flow_scope_t *scope, flow_tasks_t *woken);
 #endif

@@ -1,7 +1,5 @@
 /* Callbacks as suspending calls. */
-#include "core/suspend.h"
-#include "core/frame.h"
-#include "core/waiter.h"
+#include "core/inspect.h"
 
 struct flow_continuation {
     flow_co_t *co;

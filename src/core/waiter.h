@@ -54,7 +54,8 @@ static inline bool flow_wait_claim(flow_co_t *co, flow_status_t status, flow_tas
     do {
         if (!(state & FLOW_CO_WAITING))
             return false;
-        /* Acquire: pairs with the release that opened or parked the wait. */
+        state &= ~(unsigned)FLOW_CO_FROZEN; /* so the exchange fails until it thaws */
+        /* Acquire: pairs with the release that opened, parked or thawed the wait. */
     } while (!atomic_compare_exchange_weak_explicit(&co->state, &state, state & FLOW_CO_CANCELLED,
                                                     memory_order_acquire, memory_order_relaxed));
     co->woken_with = status;

@@ -83,6 +83,8 @@ static void poll_descriptors(flow_loop_t *loop, flow_duration_t span)
 /* A busy loop looks at its descriptors too, but spends only about a tenth of its time on that. */
 __attribute__((noinline)) static void glance(flow_loop_t *loop)
 {
+    if (loop->watchdog)
+        loop->watchdog(loop, false);
     if (!is_watching(loop))
         return;
     flow_duration_t start = flow_clock_now();
@@ -235,18 +237,20 @@ static void announce_waking(flow_loop_t *loop)
 
 static void wait_for_work(flow_loop_t *loop)
 {
-    if (!is_watching(loop)) {
-        if (loop->on_idle && next_due(loop) == FLOW_FOREVER && loop->on_idle(loop))
+    bool watching = is_watching(loop);
+    for (unsigned round = 0; !watching && flow_linger(&round);)
+        if (has_mail(loop))
             return;
-        for (unsigned round = 0; flow_linger(&round);)
-            if (has_mail(loop))
-                return;
-    }
+    flow_duration_t until = FLOW_FOREVER;
+    if (loop->watchdog)
+        until = loop->watchdog(loop, !watching && next_due(loop) == FLOW_FOREVER);
     unsigned how = announce_sleep(loop);
+    if (loop->sleeps_until < until)
+        until = loop->sleeps_until;
     if (how == PARKED)
-        flow_park(&loop->sleep, PARKED, loop->sleeps_until);
+        flow_park(&loop->sleep, PARKED, until);
     else if (how == POLLING)
-        poll_descriptors(loop, flow_clock_until(loop->sleeps_until));
+        poll_descriptors(loop, flow_clock_until(until));
     announce_waking(loop);
 }
 
@@ -327,6 +331,14 @@ void flow_loop_advance_by(flow_loop_t *loop, flow_duration_t span)
     if (flow_dispatcher_now(&loop->dispatcher) < end)
         atomic_store_explicit(&loop->virtual_now, end, memory_order_relaxed);
     flow_spin_unlock(&loop->lock);
+}
+
+bool flow_loop_is_idle(flow_loop_t *loop)
+{
+    flow_spin_lock(&loop->lock);
+    bool idle = !loop->ready.first && !loop->mail.first && flow_wheel_is_empty(&loop->timers);
+    flow_spin_unlock(&loop->lock);
+    return idle && !is_watching(loop);
 }
 
 static bool has_foreground_work(flow_loop_t *loop)

@@ -10,8 +10,9 @@ struct flow_loop {
     flow_dispatcher_t dispatcher;
     bool virtual_time;
     bool hosted; /* another event loop does its sleeping */
-    /* If set, called before the loop would sleep with no task, timer or watch. True: look again. */
-    bool (*on_idle)(flow_loop_t *loop);
+    /* If set, called now and then, and before the loop sleeps; `idle` if it has no task, timer or
+     * watch. Returns the time on the real clock by which to call it again. */
+    flow_duration_t (*watchdog)(flow_loop_t *loop, bool idle);
     /* Not 0: a virtual loop picks among its ready tasks by this seed, instead of in order. */
     uint64_t shuffle;
 
@@ -46,6 +47,8 @@ void flow_loop_run(flow_loop_t *loop, const bool *done);
 flow_loop_t *flow_loop_current(void);
 
 /* For a virtual loop, on its thread, from a task or from outside. None of them sleeps. */
+/* Whether it has no task, timer or watch. */
+bool flow_loop_is_idle(flow_loop_t *loop);
 /* VT-3: runs all that is due now. */
 void flow_loop_run_current(flow_loop_t *loop);
 /* VT-4: runs all that is due before now + `span`, which is not negative; the clock ends there. */

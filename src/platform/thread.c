@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Room for the frames that a coroutine runs inline, and for libc. */
@@ -121,6 +122,14 @@ flow_status_t flow_thread_start(pthread_t *thread, flow_thread_role_t *role)
     if (status == FLOW_ELIMIT)
         return past_limit(role->name);
     return flow_fail(status, "cannot start a thread for \"%s\": %s", role->name, strerror(-status));
+}
+
+bool flow_may_have_other_threads(void)
+{
+    /* Linux gives this folder a link for each thread, beside the two that every folder has. */
+    struct stat tasks;
+    size_t known = 2 + flow_thread_count() + (flow_thread_role() ? 0 : 1);
+    return stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink != known;
 }
 
 flow_thread_role_t *flow_thread_role(void)

@@ -20,6 +20,8 @@ flow_status_t flow_thread_start(pthread_t *thread, flow_thread_role_t *role);
 flow_status_t flow_thread_check_limit(size_t count, const char *name);
 /* How many of the library's threads are at work. One that has been joined is not. */
 size_t flow_thread_count(void);
+/* False if the process surely has no threads but the caller and the library's. */
+bool flow_may_have_other_threads(void);
 /* The calling thread's role; NULL unless the library started it. */
 flow_thread_role_t *flow_thread_role(void);
 /* The cores that this process may use. */
