@@ -3,7 +3,6 @@
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
 #include <flow/batch.h>
-#include <flow/buffer.h>
 #include <flow/blocking.h>
 #include <flow/buffer.h>
 #include <flow/bytes.h>
