@@ -12,9 +12,11 @@
 #include <flow/combine.h>
 #include <flow/context.h>
 #include <flow/debug.h>
+#include <flow/descriptor.h>
 #include <flow/dispatcher.h>
 #include <flow/fold.h>
 #include <flow/function.h>
+#include <flow/io.h>
 #include <flow/job.h>
 #include <flow/limits.h>
 #include <flow/list.h>
@@ -26,6 +28,7 @@
 #include <flow/scope.h>
 #include <flow/select.h>
 #include <flow/slice.h>
+#include <flow/socket.h>
 #include <flow/sources.h>
 #include <flow/stage.h>
 #include <flow/standalone.h>

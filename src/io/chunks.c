@@ -1,0 +1,171 @@
+/* Flows of what descriptors, files and callbacks give. */
+#include "core/bytes.h"
+#include "io/chunker.h"
+#include "io/transfer.h"
+#include "platform/cause.h"
+#include "platform/memory.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <flow/blocking.h>
+#include <flow/descriptor.h>
+#include <flow/io.h>
+#include <flow/operator.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SMALLEST_CHUNK = 4 << 10, DEFAULT_MAX_SIZE = 256 << 10, GROWTH = 4 };
+
+char *flow_bytes_allocate(flow_bytes_t *bytes, size_t size)
+{
+    flow_bytes_owner_t *owner = flow_bytes_owner_new(size);
+    if (!owner)
+        return NULL;
+    *bytes = (flow_bytes_t){owner->data, size, owner};
+    return owner->data;
+}
+
+flow_status_t flow_chunker_begin(flow_chunker_t *chunker)
+{
+    size_t max_size = chunker->max_size ? chunker->max_size : DEFAULT_MAX_SIZE;
+    chunker->next_size = flow_min(flow_max(chunker->next_size, SMALLEST_CHUNK), max_size);
+    chunker->room = flow_bytes_allocate(&chunker->chunk, chunker->next_size);
+    return chunker->room ? FLOW_OK : flow_raise(-ENOMEM);
+}
+
+void flow_chunker_end(flow_chunker_t *chunker, size_t used)
+{
+    size_t size = chunker->chunk.size;
+    chunker->chunk.size = used;
+    if (used == 0) {
+        flow_bytes_unref(&chunker->chunk);
+    } else if (used == size) {
+        chunker->next_size = size <= SIZE_MAX / GROWTH ? size * GROWTH : size;
+    } else if (used < size / GROWTH) {
+        chunker->next_size = size / 2;
+        (void)flow_bytes_compact(&chunker->chunk); /* without memory it stays as it is */
+    }
+}
+
+FLOW_FN(emit_reads, (flow_transfer_t transfer, size_t max_size), (flow_chunker_t chunker))
+{
+    self->chunker.max_size = self->max_size;
+    FLOW_DEFER {
+        flow_bytes_unref(&self->chunker.chunk);
+    }
+    for (;;) {
+        FLOW_CHECK(flow_chunker_begin(&self->chunker));
+        self->transfer.data = self->chunker.room;
+        self->transfer.size = self->chunker.chunk.size;
+        FLOW_AWAIT(flow_transfer_try(co, &self->transfer));
+        flow_chunker_end(&self->chunker, self->transfer.done);
+        if (self->transfer.unready)
+            FLOW_AWAIT(flow_transfer_wait(co, &self->transfer));
+        else if (self->transfer.done > 0)
+            FLOW_EMIT(&self->chunker.chunk);
+        else
+            return FLOW_OK;
+    }
+}
+FLOW_END
+
+flow_t *flow_fd_chunks(int fd, const flow_chunk_options_t *given)
+{
+    flow_chunk_options_t options;
+    flow_read_options(&options, sizeof options, given);
+    char *name = options.name ? flow_text_copy(options.name) : NULL;
+    if (options.name && !name)
+        return flow_refuse(NULL, flow_raise(-ENOMEM));
+    flow_transfer_t transfer = {.fd = fd, .name = name, .idle_timeout = options.idle_timeout};
+    flow_block_t block = FLOW_BLOCK(emit_reads, .transfer = transfer, .max_size = options.max_size);
+    return flow_source(__func__, FLOW_TYPE(flow_bytes_t),
+                       flow_block_own(block, name, flow_io_release_text));
+}
+
+static bool is_fifo(int fd)
+{
+    struct stat about;
+    return fstat(fd, &about) == 0 && S_ISFIFO(about.st_mode);
+}
+
+FLOW_FN(emit_file, (const char *path, flow_transfer_t transfer, size_t max_size), ())
+{
+    FLOW_AWAIT(flow_file_open(co, self->path, O_RDONLY | O_NOCTTY, 0, &self->transfer.fd));
+    FLOW_DEFER {
+        close(self->transfer.fd);
+    }
+    /* Until its first writer comes, a read would report the end. */
+    if (is_fifo(self->transfer.fd))
+        FLOW_AWAIT(flow_transfer_wait(co, &self->transfer));
+    FLOW_CALL(emit_reads, .transfer = self->transfer, .max_size = self->max_size);
+}
+FLOW_END
+
+flow_t *flow_file_chunks(const char *given_path, const flow_chunk_options_t *given)
+{
+    if (!given_path)
+        return flow_refuse(NULL, flow_fail(FLOW_EMISUSE, "%s: the path is NULL", __func__));
+    flow_chunk_options_t options;
+    flow_read_options(&options, sizeof options, given);
+    char *path = flow_text_copy(given_path);
+    char *name = flow_text_copy(options.name ? options.name : given_path);
+    flow_transfer_t transfer = {.name = name, .idle_timeout = options.idle_timeout};
+    flow_t *flow = path && name
+                       ? flow_source(__func__, FLOW_TYPE(flow_bytes_t),
+                                     FLOW_BLOCK(emit_file, .path = path, .transfer = transfer,
+                                                .max_size = options.max_size))
+                       : flow_refuse(NULL, flow_raise(-ENOMEM));
+    return flow_own(flow_own(flow, path, flow_io_release_text), name, flow_io_release_text);
+}
+
+typedef struct {
+    flow_read_fn *read;
+    void *arg;
+    const char *name;
+    flow_chunker_t chunker;
+} reader_t;
+
+static flow_status_t call_reader(void *arg)
+{
+    reader_t *reader = arg;
+    size_t size = 0, capacity = reader->chunker.chunk.size;
+    flow_status_t status = reader->read(reader->arg, reader->chunker.room, capacity, &size);
+    if (status < 0 && reader->name)
+        return flow_fail(status, "cannot read %s: %s", reader->name, flow_error_message(status));
+    if (status < 0)
+        return status;
+    if (status != FLOW_OK || size > capacity)
+        return flow_fail(FLOW_EMISUSE, "flow_reader_chunks: the reader must return FLOW_OK or a "
+                                       "failure, and set *size to at most the capacity");
+    flow_chunker_end(&reader->chunker, size);
+    return FLOW_OK;
+}
+
+FLOW_FN(emit_from_reader, (reader_t reader), ())
+{
+    FLOW_DEFER {
+        flow_bytes_unref(&self->reader.chunker.chunk);
+    }
+    for (;;) {
+        FLOW_CHECK(flow_chunker_begin(&self->reader.chunker));
+        FLOW_AWAIT(flow_blocking(co, call_reader, NULL, &self->reader));
+        if (self->reader.chunker.chunk.size == 0)
+            return FLOW_OK;
+        FLOW_EMIT(&self->reader.chunker.chunk);
+    }
+}
+FLOW_END
+
+flow_t *flow_reader_chunks(flow_read_fn *reader, void *arg, const flow_chunk_options_t *given)
+{
+    if (!reader)
+        return flow_refuse(NULL, flow_fail(FLOW_EMISUSE, "%s: the reader is NULL", __func__));
+    flow_chunk_options_t options;
+    flow_read_options(&options, sizeof options, given);
+    char *name = options.name ? flow_text_copy(options.name) : NULL;
+    if (options.name && !name)
+        return flow_refuse(NULL, flow_raise(-ENOMEM));
+    reader_t state = {reader, arg, name, {.max_size = options.max_size}};
+    flow_block_t block = FLOW_BLOCK(emit_from_reader, .reader = state);
+    return flow_source(__func__, FLOW_TYPE(flow_bytes_t),
+                       flow_block_own(block, name, flow_io_release_text));
+}

@@ -1,0 +1,10 @@
+/* Finding the addresses of a host. */
+#ifndef FLOW_IO_LOOKUP_H
+#define FLOW_IO_LOOKUP_H
+#include <flow/function.h>
+#include <netdb.h>
+
+/* Finds at least one TCP address. The caller gives `*addresses` to freeaddrinfo(). */
+FLOW_SUSPENDS flow_look_up(flow_co_t *co, const char *host, uint16_t port,
+                           struct addrinfo **addresses);
+#endif
