@@ -1,0 +1,176 @@
+#include "report.h"
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <wchar.h>
+#include <wctype.h>
+
+enum { BAR_WIDTH = 24, DECIMAL_SIZE = 40 };
+
+/* How many bytes at the start of `text` make one character that may be printed; 0 if none. */
+typedef size_t printable_fn(const char *text, size_t size);
+
+/* The same in every locale, as output for programs should be. */
+static size_t printable_in_tsv(const char *text, size_t size)
+{
+    (void)size;
+    return (unsigned char)*text >= ' ' && *text != '\x7f';
+}
+
+static size_t printable_in_locale(const char *text, size_t size)
+{
+    mbstate_t state = {0};
+    wchar_t character;
+    size_t used = mbrtowc(&character, text, size, &state);
+    return used <= size && iswprint((wint_t)character) ? used : 0;
+}
+
+static void print_text(FILE *out, const char *text, size_t size, printable_fn *printable)
+{
+    for (const char *end = text + size; text < end;) {
+        size_t used = printable(text, (size_t)(end - text));
+        if (used)
+            fwrite(text, 1, used, out);
+        else
+            fprintf(out, "\\x%02x", (unsigned char)*text);
+        text += used ? used : 1;
+    }
+}
+
+void print_escaped(FILE *out, const char *text)
+{
+    print_text(out, text, strlen(text), printable_in_locale);
+}
+
+/* Long division by ten, 32 bits at a time. Returns a pointer into `buffer`. */
+static const char *decimal(byte_count_t bytes, char buffer[static DECIMAL_SIZE])
+{
+    char *digit = buffer + DECIMAL_SIZE;
+    *--digit = '\0';
+    do {
+        uint64_t middle = bytes.high % 10 << 32 | bytes.low >> 32;
+        uint64_t bottom = middle % 10 << 32 | (uint32_t)bytes.low;
+        bytes = (byte_count_t){bytes.high / 10, middle / 10 << 32 | bottom / 10};
+        *--digit = (char)('0' + bottom % 10);
+    } while (bytes.high || bytes.low);
+    return digit;
+}
+
+bool print_tsv(FILE *out, const totals_t *totals, size_t top)
+{
+    tally_row_t *paths = tally_ranking(&totals->paths);
+    if (!paths)
+        return false;
+    char buffer[DECIMAL_SIZE];
+    fprintf(out, "requests\t%" PRIu64 "\n", totals->requests);
+    fprintf(out, "malformed\t%" PRIu64 "\n", totals->malformed);
+    fprintf(out, "bytes\t%s\n", decimal(totals->bytes, buffer));
+    fprintf(out, "clients\t%zu\n", totals->clients.distinct);
+    for (unsigned status = 0; status < STATUS_LIMIT; status++)
+        if (totals->statuses[status])
+            fprintf(out, "status\t%03u\t%" PRIu64 "\n", status, totals->statuses[status]);
+    for (size_t i = 0; i < top && i < totals->paths.distinct; i++) {
+        fputs("path\t", out);
+        print_text(out, paths[i].key.data, paths[i].key.size, printable_in_tsv);
+        fprintf(out, "\t%" PRIu64 "\n", paths[i].count);
+    }
+    free(paths);
+    return true;
+}
+
+static void print_summary(FILE *out, const totals_t *totals)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    char buffer[DECIMAL_SIZE];
+    fprintf(out, "Requests   %12" PRIu64 "\n", totals->requests);
+    fprintf(out, "Malformed  %12" PRIu64 "\n", totals->malformed);
+    fprintf(out, "Clients    %12zu\n", totals->clients.distinct);
+    fprintf(out, "Bytes      %12s", decimal(totals->bytes, buffer));
+
+    double amount = (double)totals->bytes.high * 0x1p64 + (double)totals->bytes.low;
+    size_t unit = 0;
+    for (; amount >= 1024 && unit < sizeof units / sizeof *units; unit++)
+        amount /= 1024;
+    if (unit > 0)
+        fprintf(out, "  (%.1f %s)", amount, units[unit - 1]);
+    fputc('\n', out);
+}
+
+/* All of a row but its label. That comes last, where its width cannot upset the columns. */
+static void print_bar(FILE *out, uint64_t count, uint64_t longest, uint64_t all)
+{
+    int filled = 1 + (int)((double)count / (double)longest * (BAR_WIDTH - 1));
+    fprintf(out, "%12" PRIu64 " %5.1f%%  ", count, 100 * (double)count / (double)all);
+    for (int i = 0; i < BAR_WIDTH; i++)
+        fputc(i < filled ? '#' : ' ', out);
+    fputs("  ", out);
+}
+
+static void print_statuses(FILE *out, const totals_t *totals)
+{
+    uint64_t longest = 0;
+    for (unsigned status = 0; status < STATUS_LIMIT; status++)
+        if (totals->statuses[status] > longest)
+            longest = totals->statuses[status];
+    if (longest)
+        fputs("\nStatuses\n", out);
+    for (unsigned status = 0; status < STATUS_LIMIT; status++) {
+        if (totals->statuses[status] == 0)
+            continue;
+        print_bar(out, totals->statuses[status], longest, totals->requests);
+        fprintf(out, "%03u\n", status);
+    }
+}
+
+bool print_report(FILE *out, const totals_t *totals, size_t top)
+{
+    tally_row_t *paths = tally_ranking(&totals->paths);
+    if (!paths)
+        return false;
+    print_summary(out, totals);
+    print_statuses(out, totals);
+    size_t shown = top < totals->paths.distinct ? top : totals->paths.distinct;
+    if (shown)
+        fprintf(out, "\nPaths (top %zu of %zu)\n", shown, totals->paths.distinct);
+    for (size_t i = 0; i < shown; i++) {
+        print_bar(out, paths[i].count, paths[0].count, totals->requests);
+        print_text(out, paths[i].key.data, paths[i].key.size, printable_in_locale);
+        fputc('\n', out);
+    }
+    free(paths);
+    return true;
+}
+
+static int64_t start_of(const tally_row_t *hour)
+{
+    int64_t start;
+    memcpy(&start, hour->key.data, sizeof start);
+    return start;
+}
+
+static int by_time(const void *a, const void *b)
+{
+    return (start_of(a) > start_of(b)) - (start_of(a) < start_of(b));
+}
+
+bool print_hours(FILE *out, const totals_t *totals, size_t latest)
+{
+    tally_row_t *hours = tally_ranking(&totals->hours);
+    if (!hours)
+        return false;
+    uint64_t busiest = hours[0].count;
+    size_t all = totals->hours.distinct, shown = latest < all ? latest : all;
+    qsort(hours, all, sizeof *hours, by_time);
+    if (shown)
+        fprintf(out, "\nRequests per hour (UTC, last %zu of %zu)\n", shown, all);
+    for (size_t i = all - shown; i < all; i++) {
+        char label[sizeof "10000-01-01 00:00"];
+        time_t start = (time_t)start_of(&hours[i]);
+        strftime(label, sizeof label, "%Y-%m-%d %H:%M", gmtime_r(&start, &(struct tm){0}));
+        print_bar(out, hours[i].count, busiest, totals->requests);
+        fprintf(out, "%s\n", label);
+    }
+    free(hours);
+    return true;
+}
