@@ -3,7 +3,7 @@
 #include "platform/compiler.h"
 #include "platform/thread.h"
 #include "support/test.h"
-#include <flow/run.h>
+#include <flow/testing.h>
 #include <flow/time.h>
 #include <poll.h>
 #include <sched.h>

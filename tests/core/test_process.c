@@ -4,9 +4,9 @@
 #include "platform/thread.h"
 #include "support/sanitizer.h"
 #include "support/test.h"
-#include <flow/run.h>
 #include <flow/runtime.h>
 #include <flow/select.h>
+#include <flow/testing.h>
 #include <flow/time.h>
 #include <poll.h>
 #include <signal.h>
