@@ -1,10 +1,8 @@
 /* The DISP rules, and coroutines on the dispatchers that users make. */
+#include "core/actors.h"
 #include "platform/clock.h"
 #include "platform/compiler.h"
 #include "platform/thread.h"
-#include "support/test.h"
-#include <flow/testing.h>
-#include <flow/time.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -16,12 +14,6 @@ static const char *thread_name(void)
 {
     return flow_thread_role() ? flow_thread_role()->name : "caller";
 }
-
-FLOW_FN(say, (const char *word), ())
-{
-    trace("%s", self->word);
-}
-FLOW_END
 
 FLOW_FN(say_twice, (const char *word), ())
 {
