@@ -17,6 +17,9 @@ FLOW_BEGIN_API_
  * another buffer the capacities add up, unless this one has a drop policy, which replaces both
  * capacity and policy. A collector that cannot suspend takes what is buffered a span at a time. */
 flow_t *flow_buffer(flow_t *flow, size_t capacity, flow_overflow_t overflow);
+/** flow_buffer() that keeps only the newest item, so the upstream never waits. The last item is
+ * always delivered. */
+flow_t *flow_conflate(flow_t *flow);
 /** Runs the upstream on `dispatcher`, which is borrowed, behind a buffer of the default capacity
  * that is emptied a span at a time. On the collector's own dispatcher it adds nothing. Of adjacent
  * ones, the first decides. */

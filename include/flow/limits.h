@@ -10,6 +10,7 @@ typedef enum {
     FLOW_LIMIT_FRAME_DEPTH, /**< Frames on one coroutine's stack: 1,000,000, at most 8,000,000. */
     FLOW_LIMIT_LINE_LENGTH, /**< Bytes in a line, where no option says otherwise: 16 MiB. */
     FLOW_LIMIT_THREADS,     /**< Threads that the library runs, of all dispatchers: 10,000. */
+    FLOW_LIMIT_DERIVED_STATES, /**< States that one derived state is computed from: 1,000. */
 } flow_limit_t;
 
 /** The value of `limit`, or 0 if there is no such limit. Any thread. */

@@ -10,6 +10,9 @@ FLOW_BEGIN_API_
  * The upstream runs ahead by a few thousand items a thread at most, and its failure cancels the
  * collector at once. The mapper may see items whose outputs are never delivered. */
 flow_t *flow_parallel_map(flow_t *flow, size_t concurrency, const flow_mapper_t *mapper, void *arg);
+/** flow_parallel_map() that emits outputs as they are ready, so a slow item holds up no others. */
+flow_t *flow_parallel_map_unordered(flow_t *flow, size_t concurrency, const flow_mapper_t *mapper,
+                                    void *arg);
 
 FLOW_END_API_
 #endif

@@ -84,7 +84,7 @@ static inline flow_status_t flow_consumer_accept(const flow_consumer_t *consumer
 /** @cond */
 /* clang-format off */
 #define FLOW_ARG_ __attribute__((unused)) void *arg
-#define FLOW_ITEM_ __attribute__((unused)) item
+#define FLOW_ITEM_ item __attribute__((unused))
 #define FLOW_PURE_ __attribute__((always_inline)) static inline
 
 /* Every variant of a loop must round alike, so none may fuse a multiplication with an addition.

@@ -1,5 +1,6 @@
 /** @file
- * Windows by event time: the time that items carry, in any unit. The rules of cold.h hold.
+ * Cutting a flow into pieces: by count, or by event time, which is the time that the items carry,
+ * in any unit. The rules of cold.h hold.
  *
  *     FLOW_MAP(time_of, request_t, int64_t) { *out = item->seconds; return FLOW_OK; }
  *     FLOW_FOLDER(add_bytes, request_t, uint64_t) { *total += item->bytes; return FLOW_OK; }
@@ -11,6 +12,10 @@
 #include <flow/fold.h>
 #include <flow/list.h>
 FLOW_BEGIN_API_
+
+/** A #flow_list_t of each `size` items, as soon as it is full; 0 is #FLOW_EMISUSE. A shorter last
+ * one is emitted when the upstream completes, and dropped if it fails. */
+flow_t *flow_chunked(flow_t *flow, size_t size);
 
 /** A stretch of time and what fell into it. It is an item, `FLOW_TYPE(flow_window_t)`, that owns
  * its list. */

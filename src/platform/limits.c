@@ -4,6 +4,7 @@ flow_limit_entry_t flow_limits[] = {
     [FLOW_LIMIT_FRAME_DEPTH] = {1000000, 8000000},
     [FLOW_LIMIT_LINE_LENGTH] = {16 << 20, SIZE_MAX / 4},
     [FLOW_LIMIT_THREADS] = {10000, 1 << 22},
+    [FLOW_LIMIT_DERIVED_STATES] = {1000, 1 << 20},
 };
 
 static bool exists(flow_limit_t limit)

@@ -1,0 +1,50 @@
+/** @file
+ * Operators that work on each item in a child of its own. The rules of cold.h hold.
+ *
+ * The children run on the dispatcher of the upstream, so a flow_on() after the operator spreads
+ * them over a pool. Their outputs, of type `out`, share a buffer like that of flow_channel_flow().
+ * A failure of one child, or of the upstream, cancels the others and the collector at once. Blocks
+ * are run as by flow_transform(). */
+#ifndef FLOW_CONCURRENT_H
+#define FLOW_CONCURRENT_H
+#include <flow/channel.h>
+#include <flow/cold.h>
+FLOW_BEGIN_API_
+
+/** @name Several items at once
+ * At most `concurrency` items are worked on, and one more is taken from the upstream to wait for
+ * its turn. It may be #FLOW_UNLIMITED; 0 is #FLOW_EMISUSE.
+ * @{ */
+
+/** In which order flow_concurrent_transform() emits. */
+typedef enum {
+    /** All outputs of an item come before those of the next. A block may run #FLOW_BUFFERED outputs
+     * ahead of its turn, and counts against the concurrency until they have all been passed on. */
+    FLOW_ORDERED,
+    FLOW_UNORDERED /**< Outputs come as they are made. */
+} flow_order_t;
+
+/** flow_transform() for blocks that wait, such as requests. For computation, flow_parallel_map()
+ * is much faster. */
+flow_t *flow_concurrent_transform(flow_t *flow, const flow_type_t *out, size_t concurrency,
+                                  flow_order_t order, flow_block_t per_item);
+
+/** @}
+ * @name Only the latest item
+ * A new item cancels the work on the one before, and waits for its cleanup. Then its own work
+ * begins at once, so none is skipped and no two overlap. That on the last item runs to its end.
+ * @{ */
+
+/** flow_transform() for the latest item. What a block has emitted before it is cancelled is still
+ * delivered. */
+flow_t *flow_transform_latest(flow_t *flow, const flow_type_t *out, flow_block_t per_item);
+/** Collects `flow` in this coroutine, and runs `action` for the latest item, which is its
+ * FLOW_ITEM(). Takes both, and fails as either does. */
+FLOW_SUSPENDS flow_collect_latest(flow_co_t *co, flow_t *flow, flow_block_t action);
+/** `FLOW_COLLECT_LATEST(flow_ref(self->queries), FLOW_BLOCK(search, .index = self->index));` */
+#define FLOW_COLLECT_LATEST(flow, action) FLOW_AWAIT(flow_collect_latest(co, flow, action))
+
+/** @} */
+
+FLOW_END_API_
+#endif

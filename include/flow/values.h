@@ -1,0 +1,21 @@
+/** @file
+ * Flows of values that are at hand. The rules of cold.h hold for all of these. */
+#ifndef FLOW_VALUES_H
+#define FLOW_VALUES_H
+#include <flow/cold.h>
+#include <flow/list.h>
+FLOW_BEGIN_API_
+
+/** Completes at once. */
+flow_t *flow_empty(const flow_type_t *type);
+/** Like flow_from_array(), but it takes the items, even if it fails, unless for a bad `type`. */
+flow_t *flow_of(const flow_type_t *type, void *items, size_t count);
+/** `FLOW_OF(int, 1, 2, 3)` */
+#define FLOW_OF(T, ...) \
+    flow_of(FLOW_TYPE(T), (T[]){__VA_ARGS__}, sizeof((T[]){__VA_ARGS__}) / sizeof(T))
+/** flow_of() for the items of `list`, which is left empty. A list without a type is
+ * #FLOW_EMISUSE. */
+flow_t *flow_from_list(flow_list_t *list);
+
+FLOW_END_API_
+#endif

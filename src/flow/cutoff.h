@@ -1,0 +1,29 @@
+/* Lets another coroutine end a collection at once, but not while an item is downstream, whose
+ * frames a cancellation would reach too. */
+#ifndef FLOW_FLOW_CUTOFF_H
+#define FLOW_FLOW_CUTOFF_H
+#include "core/scope.h"
+#include <stdatomic.h>
+
+enum { FLOW_CUTOFF_BUSY = 1, FLOW_CUTOFF_CUT = 2 };
+
+/* Every access to `state` is relaxed: it only decides who ends the collection. */
+typedef struct {
+    flow_scope_t *scope; /* around the collection */
+    atomic_uint state;
+} flow_cutoff_t;
+
+/* Only from a child of the scope, which keeps that alive. */
+static inline void flow_cutoff_cut(flow_cutoff_t *cutoff)
+{
+    if (atomic_fetch_or_explicit(&cutoff->state, FLOW_CUTOFF_CUT, memory_order_relaxed) == 0)
+        flow_scope_stop(cutoff->scope, FLOW_OK);
+}
+
+/* The loop's body calls this first and last, and breaks if it is false. */
+static inline bool flow_cutoff_toggle(flow_cutoff_t *cutoff)
+{
+    return !(atomic_fetch_xor_explicit(&cutoff->state, FLOW_CUTOFF_BUSY, memory_order_relaxed) &
+             FLOW_CUTOFF_CUT);
+}
+#endif

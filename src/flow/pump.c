@@ -1,0 +1,233 @@
+/* A collection's sink: what an emit does. */
+#include "flow/collection.h"
+
+/* How many items that go through one loop are charged to the budget like one call. */
+enum { ITEMS_PER_CALL = 64 };
+
+/* ---- The end of an emit ---------------------------------------------------------------------- */
+
+/* Turns how the stages and the outlet ended into what the emit reports. */
+static flow_status_t settle(flow_co_t *co, flow_collection_t *collection, flow_status_t status)
+{
+    flow_fusion_t *fusion = &collection->fusion;
+    if (flow_is_leaving(status)) {
+        collection->leaving = status;
+        fusion->stopped = true;
+        fusion->open = fusion->end;
+        status = FLOW_OK;
+    }
+    flow_frame_t *producer = collection->producer;
+    if (!producer || !(fusion->stopped || flow_is_failure(status)))
+        return status;
+    if (!producer->scope)
+        flow_scope_attach(co, producer, &collection->scope, 0);
+    fusion->stopped = true;
+    if (flow_is_failure(status)) {
+        collection->failure = flow_cause_capture(status);
+        flow_scope_fail(producer->scope, flow_cause_ref(collection->failure));
+    } else {
+        flow_scope_stop(producer->scope, FLOW_ECANCELLED);
+    }
+    return FLOW_ECANCELLED;
+}
+
+/* ---- The outlet ------------------------------------------------------------------------------ */
+
+static inline flow_status_t run_body(flow_co_t *co, flow_collection_t *collection, void *items,
+                                     size_t count)
+{
+    const flow_type_t *type = collection->fusion.type;
+    const flow_outlet_t *outlet = &collection->outlet;
+    if (outlet->kind == FLOW_TO_SPAN_BODY) {
+        *outlet->span = (flow_span_t){flow_slot_of(type, items), count};
+    } else if (items != outlet->item) {
+        flow_item_move(type, outlet->item, items);
+        items = outlet->item;
+    }
+    if (type->drop) {
+        collection->lent = items;
+        collection->lent_count = count;
+    }
+    flow_body_link(co, &collection->body, outlet->body, FLOW_FRAME_SCOPELESS | FLOW_FRAME_RELAYED);
+    return flow_frame_run(co, &collection->body.frame);
+}
+
+static inline void take_back(flow_collection_t *collection)
+{
+    if (collection->lent_count) {
+        flow_items_drop(collection->fusion.type, collection->lent, collection->lent_count);
+        collection->lent_count = 0;
+    }
+}
+
+/* Takes items that have left the last stage: only one, if they are for FLOW_TO_ITEM_BODY. */
+static inline flow_status_t let_out(flow_co_t *co, flow_collection_t *collection, void *items,
+                                    size_t count)
+{
+    const flow_type_t *type = collection->fusion.type;
+    if (collection->outlet.kind == FLOW_TO_NOWHERE) {
+        if (type->drop)
+            flow_items_drop(type, items, count);
+        return FLOW_OK;
+    }
+    if (collection->outlet.kind != FLOW_TO_SINK)
+        return run_body(co, collection, items, count);
+    flow_sink_t *sink = collection->outlet.sink;
+    return count == 1 ? sink->one(co, sink, flow_slot_of(type, items))
+                      : sink->many(co, sink, items, count);
+}
+
+/* ---- Spans ----------------------------------------------------------------------------------- */
+
+/* Takes each item of `ready` all the way down before the next. */
+static flow_status_t pass_each(flow_co_t *co, flow_collection_t *collection)
+{
+    flow_fusion_t *fusion = &collection->fusion;
+    flow_run_t *ready = &collection->ready;
+    const size_t size = flow_run_type(fusion, ready)->size;
+    for (;;) {
+        void *item = ready->items;
+        ready->items += size;
+        ready->count--;
+        flow_status_t status = flow_fusion_pass(fusion, ready->from, &item);
+        if (status == FLOW_OK)
+            status = let_out(co, collection, item, 1);
+        if (status != FLOW_OK && status != FLOW_SKIP)
+            return status;
+        take_back(collection);
+        if (!ready->count || fusion->stopped || flow_is_cancelled(co))
+            return FLOW_OK;
+    }
+}
+
+static flow_status_t advance(flow_co_t *co, flow_collection_t *collection)
+{
+    flow_fusion_t *fusion = &collection->fusion;
+    flow_run_t *ready = &collection->ready;
+    size_t count = ready->count;
+    if (ready->from == fusion->end && collection->outlet.kind != FLOW_TO_ITEM_BODY) {
+        ready->count = 0;
+        return let_out(co, collection, ready->items, count);
+    }
+    if (collection->outlet.kind == FLOW_TO_NOWHERE && flow_fusion_can_consume(fusion, ready))
+        return flow_fusion_consume(fusion, ready);
+    return pass_each(co, collection);
+}
+
+/* Makes the next span of `waiting` ready. */
+static flow_status_t cut_span(flow_collection_t *collection)
+{
+    flow_fusion_t *fusion = &collection->fusion;
+    flow_run_t *waiting = &collection->waiting;
+    size_t count = flow_min(waiting->count, fusion->span_length);
+    collection->ready = (flow_run_t){waiting->items, count, fusion->first};
+    waiting->items = flow_item_at(collection->sink.type, waiting->items, count);
+    waiting->count -= count;
+    bool in_loops = fusion->impure == fusion->end ||
+                    flow_fusion_can_consume(fusion, &(flow_run_t){.from = fusion->impure});
+    in_loops = in_loops && collection->outlet.kind != FLOW_TO_ITEM_BODY;
+    flow_runner.budget -= (int)(in_loops ? count / ITEMS_PER_CALL : count - 1);
+    return fusion->impure == fusion->first ? FLOW_OK
+                                           : flow_fusion_vectorize(fusion, &collection->ready);
+}
+
+static flow_status_t pump_step(flow_co_t *co, flow_frame_t *frame, void *self, flow_status_t status)
+{
+    (void)frame;
+    flow_collection_t *collection = self;
+    flow_run_t *ready = &collection->ready, *waiting = &collection->waiting;
+    for (;;) {
+        take_back(collection);
+        if (status != FLOW_OK || collection->fusion.stopped || !(ready->count | waiting->count))
+            break;
+        if (collection->resumes && flow_is_cancelled(co)) {
+            status = FLOW_ECANCELLED;
+            break;
+        }
+        if (collection->resumes && flow_runner.budget < 0)
+            return flow_out_of_budget(co, FLOW_OK);
+        collection->resumes = true;
+        if (!ready->count)
+            status = cut_span(collection);
+        if (status == FLOW_OK && ready->count)
+            status = advance(co, collection);
+        if (status == FLOW_SUSPENDED)
+            return status;
+    }
+    if (FLOW_LIKELY(status == FLOW_OK && !collection->fusion.stopped))
+        return FLOW_OK;
+    if (ready->count)
+        flow_items_drop(flow_run_type(&collection->fusion, ready), ready->items, ready->count);
+    flow_items_drop(collection->sink.type, waiting->items, waiting->count);
+    ready->count = waiting->count = 0;
+    return settle(co, collection, status);
+}
+
+flow_status_t flow_pump(flow_co_t *co, flow_collection_t *collection)
+{
+    collection->resumes = false;
+    flow_frame_link(co, &collection->pump, NULL, 0);
+    return flow_frame_run(co, &collection->pump);
+}
+
+/* ---- The sink -------------------------------------------------------------------------------- */
+
+static flow_status_t take_many(flow_co_t *co, flow_sink_t *sink, void *items, size_t count)
+{
+    flow_collection_t *collection = FLOW_CONTAINER(sink, flow_collection_t, sink);
+    if (FLOW_UNLIKELY(collection->fusion.stopped)) {
+        flow_items_drop(sink->type, items, count);
+        return FLOW_ECANCELLED;
+    }
+    collection->waiting.items = items;
+    collection->waiting.count = count;
+    return flow_pump(co, collection);
+}
+
+/* The pump's work for one item, with its frame left out until something may suspend. */
+static flow_status_t take_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t slot)
+{
+    flow_collection_t *collection = FLOW_CONTAINER(sink, flow_collection_t, sink);
+    flow_fusion_t *fusion = &collection->fusion;
+    if (FLOW_UNLIKELY(fusion->stopped)) {
+        flow_item_discard(sink->type, slot);
+        return FLOW_ECANCELLED;
+    }
+    void *item = fusion->inlet;
+    flow_status_t status = flow_item_take(sink->type, item, slot);
+    if (FLOW_UNLIKELY(status != FLOW_OK))
+        return status;
+    if (collection->outlet.kind == FLOW_TO_SINK && flow_c_stack_is_deep()) {
+        collection->ready = (flow_run_t){item, 1, fusion->first};
+        return flow_pump(co, collection);
+    }
+    status = flow_fusion_pass(fusion, fusion->first, &item);
+    if (status == FLOW_OK && collection->outlet.kind == FLOW_TO_NOWHERE) {
+        flow_item_drop(fusion->type, item);
+    } else if (status == FLOW_OK) {
+        flow_frame_link(co, &collection->pump, NULL, 0);
+        status = let_out(co, collection, item, 1);
+        if (status == FLOW_SUSPENDED)
+            return status;
+        co->top = collection->pump.below;
+        take_back(collection);
+    } else if (status == FLOW_SKIP) {
+        status = FLOW_OK;
+    }
+    return FLOW_LIKELY(status == FLOW_OK && !fusion->stopped) ? FLOW_OK
+                                                              : settle(co, collection, status);
+}
+
+void flow_pump_init(flow_collection_t *collection, const flow_type_t *type)
+{
+    static const flow_fn_t pump_fn = FLOW_STEP_FN("flow_emit", flow_collection_t, pump_step);
+    collection->sink = (flow_sink_t){type, take_one, take_many};
+    collection->waiting = collection->ready = (flow_run_t){0};
+    collection->lent_count = 0;
+    collection->pump = (flow_frame_t){.fn = &pump_fn, .self = collection};
+}
+
+flow_collection_t *flow_collection_of(flow_sink_t *sink)
+{
+    return sink && sink->one == take_one ? FLOW_CONTAINER(sink, flow_collection_t, sink) : NULL;
+}

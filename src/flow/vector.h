@@ -1,0 +1,13 @@
+/* The loops over spans that are not written by users. */
+#ifndef FLOW_FLOW_VECTOR_H
+#define FLOW_FLOW_VECTOR_H
+#include <flow/stage.h>
+
+/* The width of the widest vector: spans are fastest on this alignment. */
+enum { FLOW_VECTOR_BYTES = 64 };
+
+/* Copies to `to` those of the `count` items at `from` whose byte in `keep` is 1, and returns how
+ * many. `to` has room for all of them. `vectors` is at most flow_vectors_(). */
+size_t flow_compact(int vectors, void *to, const void *from, const unsigned char *keep,
+                    size_t count, size_t size);
+#endif
