@@ -91,3 +91,11 @@ FLOW_DEFINE(expect_pattern, (int fd, size_t size), (char buffer[30000], size_t g
     ck_assert_uint_eq(self->total, self->size);
 }
 FLOW_END
+
+FLOW_DEFINE(trace_bytes, (flow_t *flow), (flow_bytes_t item))
+{
+    FLOW_COLLECT(self->flow, &self->item) {
+        trace("[%.*s]", (int)self->item.size, self->item.size ? self->item.data : "");
+    }
+}
+FLOW_END
