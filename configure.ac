@@ -54,8 +54,17 @@ AM_CONDITIONAL([POLLER_EPOLL], [test "$with_poller" = epoll])
 dnl Only flow-lint needs it, and only when it runs.
 AC_PATH_PROG([PYTHON3], [python3], [/usr/bin/env python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
-PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
-AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+dnl FLOW_OPTIONAL(NAME, MODULE, USER): the conditional HAVE_NAME, for what only USER needs.
+AC_DEFUN([FLOW_OPTIONAL], [
+PKG_CHECK_MODULES([$1], [$2], [flow_found=yes], [flow_found=no])
+AS_IF([test $flow_found = no], [AC_MSG_NOTICE([$2 was not found, so $3 will not be built])])
+AM_CONDITIONAL([HAVE_$1], [test $flow_found = yes])])
+
+FLOW_OPTIONAL([CHECK], [check >= 0.13], [the tests])
+FLOW_OPTIONAL([ZLIB], [zlib], [examples/logstats])
+FLOW_OPTIONAL([SQLITE], [sqlite3], [examples/ingest])
+FLOW_OPTIONAL([LIBUV], [libuv], [examples/host_libuv])
+FLOW_OPTIONAL([GLIB], [glib-2.0], [examples/host_glib])
 
 AC_CONFIG_FILES([Makefile flow.pc])
 AC_OUTPUT

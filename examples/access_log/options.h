@@ -1,0 +1,15 @@
+/* The command line of logstats. */
+#ifndef ACCESS_LOG_OPTIONS_H
+#define ACCESS_LOG_OPTIONS_H
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    bool tsv, follow, stats;
+    size_t top, hours;
+    const char *const *paths; /* at least one, and then NULL */
+} options_t;
+
+/* Exits after --help, or with status 2 after a mistake. */
+options_t read_options(int argc, char **argv);
+#endif

@@ -1,0 +1,65 @@
+/* Two operators of one's own that work on items of any type: see doc/writing-operators.md. */
+#include <flow/flow.h>
+#include <stdio.h>
+
+/* ---- A stage, for an operator that never waits ---- */
+
+typedef struct {
+    size_t period, seen;
+} every_t;
+
+static flow_status_t every_each(flow_stage_t *stage, void *item, void *out)
+{
+    (void)item, (void)out;
+    every_t *every = stage->state;
+    return every->seen++ % every->period == 0 ? FLOW_OK : FLOW_SKIP;
+}
+
+/* The first item, and then every `period`th. */
+static flow_t *every(flow_t *flow, size_t period)
+{
+    if (period == 0)
+        return flow_refuse(flow, flow_fail(FLOW_EMISUSE, "every: the period is 0: give 1 or more"));
+    every_t state = {.period = period};
+    return FLOW_STAGE(flow, .each = every_each, .state = FLOW_SLOT(&state));
+}
+
+/* ---- A suspending function, for one that does ---- */
+
+FLOW_FN(space_out, (flow_t *upstream, flow_duration_t gap), (flow_slot_t item, flow_duration_t next))
+{
+    self->next = flow_now(co);
+    FLOW_COLLECT_ANY(flow_ref(self->upstream), &self->item) {
+        FLOW_AWAIT(flow_delay(co, self->next - flow_now(co)));
+        self->next = flow_now(co) + self->gap;
+        FLOW_FORWARD(self->item);
+    }
+}
+FLOW_END
+
+/* Every item, and no two closer than `gap`. */
+static flow_t *spaced(flow_t *flow, flow_duration_t gap)
+{
+    return flow_operator(__func__, flow, flow_item_type(flow),
+                         FLOW_BLOCK(space_out, .upstream = flow, .gap = gap));
+}
+
+/* ---- Their user ---- */
+
+FLOW_FN(show, (), (int64_t number, flow_list_t pair))
+{
+    FLOW_COLLECT(spaced(every(flow_range(0, 10), 4), FLOW_MS(50)), &self->number) {
+        printf("%d at %d ms\n", (int)self->number, (int)(flow_now(co) / FLOW_MS(1)));
+    }
+    /* Lists own memory. Those that the operators leave out are freed all the same. */
+    FLOW_COLLECT(spaced(every(flow_chunked(flow_range(0, 8), 2), 2), FLOW_MS(10)), &self->pair) {
+        const int64_t *pair = FLOW_LIST_ITEMS(int64_t, &self->pair);
+        printf("%d,%d at %d ms\n", (int)pair[0], (int)pair[1], (int)(flow_now(co) / FLOW_MS(1)));
+    }
+}
+FLOW_END
+
+int main(void)
+{
+    return flow_run_test(FLOW_BLOCK(show)) != FLOW_OK;
+}

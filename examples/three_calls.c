@@ -1,0 +1,82 @@
+/* Three suspending calls in a row, written twice: with the macros, and as the state machine that
+ * they stand for. */
+#include <flow/flow.h>
+#include <stdio.h>
+
+/* Stands in for a request to a server. */
+FLOW_FN(request, (const char *what, int input), (int answer))
+{
+    FLOW_AWAIT(flow_delay(co, FLOW_MS(10)));
+    self->answer = self->input * 10 + 1;
+    printf("  %s(%d) = %d\n", self->what, self->input, self->answer);
+    FLOW_RETURN(int, &self->answer);
+}
+FLOW_END
+
+/* ---- With the macros ---- */
+
+FLOW_FN(post_item, (int item), (int token, int post))
+{
+    FLOW_CALL_INTO(&self->token, request, .what = "token", .input = self->item);
+    FLOW_CALL_INTO(&self->post, request, .what = "post", .input = self->token);
+    FLOW_CALL(request, .what = "publish", .input = self->post);
+}
+FLOW_END
+
+/* ---- By hand ---- */
+
+typedef struct {
+    int item; /* the arguments come first */
+    enum { START, HAS_TOKEN, HAS_POST, PUBLISHED } label;
+    int token, post;
+} post_frame_t;
+
+/* Called first with FLOW_OK, and again with the outcome of each call that suspended. */
+static flow_status_t post_step(flow_co_t *co, flow_frame_t *frame, void *memory,
+                               flow_status_t result)
+{
+    (void)frame;
+    post_frame_t *self = memory;
+    while (result == FLOW_OK) {
+        switch (self->label) {
+        case START:
+            self->label = HAS_TOKEN;
+            result = flow_op_status(
+                flow_call_into(co, FLOW_SLOT(&self->token),
+                               FLOW_BLOCK(request, .what = "token", .input = self->item)));
+            break;
+        case HAS_TOKEN:
+            self->label = HAS_POST;
+            result = flow_op_status(
+                flow_call_into(co, FLOW_SLOT(&self->post),
+                               FLOW_BLOCK(request, .what = "post", .input = self->token)));
+            break;
+        case HAS_POST:
+            self->label = PUBLISHED;
+            result = flow_op_status(
+                flow_call(co, FLOW_BLOCK(request, .what = "publish", .input = self->post)));
+            break;
+        case PUBLISHED:
+            return FLOW_OK;
+        }
+    }
+    return result; /* FLOW_SUSPENDED, or a failure */
+}
+
+static const flow_fn_t post_by_hand = {.size_ = sizeof(flow_fn_t),
+                                       .name = "post_by_hand",
+                                       .file = __FILE__,
+                                       .args_size = offsetof(post_frame_t, label),
+                                       .frame_size = sizeof(post_frame_t),
+                                       .frame_align = _Alignof(post_frame_t),
+                                       .step = post_step};
+
+int main(void)
+{
+    puts("with the macros");
+    flow_status_t status = flow_run_blocking(FLOW_BLOCK(post_item, .item = 7));
+    puts("by hand");
+    if (status == FLOW_OK)
+        status = flow_run_blocking(flow_block_of(&post_by_hand, &(post_frame_t){.item = 7}));
+    return status != FLOW_OK;
+}

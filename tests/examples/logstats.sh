@@ -1,0 +1,173 @@
+#!/usr/bin/env bash
+# shellcheck source=tests/support/shell.sh
+. "$(dirname "$0")/../support/shell.sh"
+
+logstats=$build/examples/logstats
+sample=$top/examples/access_log/sample.log
+expected=$top/tests/examples/sample.expected.tsv
+
+# A line for each argument, which is what follows the time.
+lines() { printf '192.0.2.1 - - [14/Mar/2024:09:00:00 +0000] %s\n' "$@"; }
+
+assert_sample_totals() {
+    assert_status 0
+    assert_empty err
+    diff -u "$expected" out
+}
+
+test_sample() {
+    run "$logstats" --tsv "$sample"
+    assert_sample_totals
+}
+
+test_standard_input() {
+    run "$logstats" --tsv <"$sample"
+    assert_sample_totals
+    run "$logstats" --tsv - < <(cat "$sample")
+    assert_sample_totals
+}
+
+test_files_add_up() {
+    head -n 25 "$sample" >first
+    tail -n +26 "$sample" >second
+    run "$logstats" first /dev/null second --tsv
+    assert_sample_totals
+}
+
+test_ways_of_saving_change_nothing() {
+    sed 's/$/\r/' "$sample" >crlf
+    printf %s "$(<"$sample")" >unended
+    sed 's/$/\n \t\n/' "$sample" >blank-lines
+    { printf '\xef\xbb\xbf' && cat "$sample"; } >marked
+    cut -d' ' -f1-10 "$sample" >common
+    sed 's/$/\r/' common | head -c -1 >common-crlf-unended
+    for file in crlf unended blank-lines marked common common-crlf-unended; do
+        run "$logstats" --tsv "$file"
+        assert_sample_totals
+    done
+}
+
+test_empty_input() {
+    run "$logstats" --tsv /dev/null
+    assert_lines out 'requests\t0' 'malformed\t0' 'bytes\t0' 'clients\t0'
+    run "$logstats" /dev/null
+    assert_status 0
+}
+
+test_paths() {
+    lines '"GET /a?x=1?y HTTP/1.1" 200 1' '"GET  /a" 200 1' '"-" 200 1' '"" 200 1' \
+        '"GET /q\"x HTTP/1.1" 200 1' '"GET /s\\" 200 1' '"GET /b \" 404 9 \"" 200 1' >log
+    run "$logstats" --tsv log
+    assert_lines out 'requests\t7' 'malformed\t0' 'bytes\t7' 'clients\t1' 'status\t200\t7' \
+        'path\t-\t2' 'path\t/a\t2' 'path\t/b\t1' 'path\t/q\"x\t1' "path\\t/s\\\\"$'\t1'
+}
+
+test_fields_before_the_time() {
+    printf '%s [t] "GET /" 200 -\n' 'a - first last' 'b - ""' 'c - user[1]' 'd' >log
+    run "$logstats" --tsv log
+    assert_lines out 'requests\t4' 'malformed\t0' 'bytes\t0' 'clients\t4' 'status\t200\t4' \
+        'path\t/\t4'
+}
+
+test_ties_are_in_byte_order() {
+    lines '"GET /é" 200 -' '"GET /ab" 200 -' '"GET /a" 200 -' '"GET /B" 200 -' '"GET /z" 200 -' >log
+    run "$logstats" --tsv --top 4 log
+    grep ^path out | cut -f2 >paths
+    assert_lines paths /B /a /ab /z
+}
+
+test_byte_total_passes_64_bits() {
+    lines '"GET /" 200 18446744073709551615'{,,} >log
+    run "$logstats" --tsv log
+    assert_contains out $'bytes\t55340232221128654845'
+}
+
+test_malformed_lines_are_counted_and_the_first_named() {
+    {
+        printf 'junk\n\n'
+        lines '"GET / 200 1' '"GET /" 200 1' '"GET /" 20 1' '"GET /" 200 18446744073709551616'
+        printf 'a\0b\n'
+        lines '"GET /" 2000 1' '"GET /" 200' '"GET /" 200 -1' '"GET /" 200 1x' '"GET /"200 1'
+        printf '[t] "GET /" 200 1\n'
+    } >log
+    run "$logstats" --tsv "$sample" log
+    assert_status 0
+    head -n 2 out >counts
+    assert_lines counts 'requests\t61' 'malformed\t11'
+    cut -d: -f1,2 err >places
+    assert_lines places log:1 log:3 log:5 log:6 log:7
+    assert_contains err 'log:5: malformed: the status'
+}
+
+test_many_reads_keep_their_order() {
+    seq 60000 | awk '{ printf "c%d - - [t] \"GET /page/number/%d HTTP/1.1\" 200 %d\n", $1, $1 % 7000, $1 }
+                     $1 == 54321 { print "junk" }' >log
+    run "$logstats" --tsv --top 1 log
+    assert_lines out 'requests\t60000' 'malformed\t1' 'bytes\t1800030000' 'clients\t60000' \
+        'status\t200\t60000' 'path\t/page/number/1\t9'
+    assert_contains err log:54322:
+}
+
+test_report() {
+    lines '"GET /a" 200 2048'{,,} '"GET /b" 404 -' >log
+    run "$logstats" --top 1 log
+    assert_lines out \
+        'Requests              4' \
+        'Malformed             0' \
+        'Clients               1' \
+        'Bytes              6144  (6.0 KiB)' \
+        '' 'Statuses' \
+        '           3  75.0%  ########################  200' \
+        '           1  25.0%  ########                  404' \
+        '' 'Paths (top 1 of 2)' \
+        '           3  75.0%  ########################  /a' \
+        '' 'Requests per hour (UTC, last 1 of 1)' \
+        '           4 100.0%  ########################  2024-03-14 09:00'
+}
+
+test_control_characters_are_escaped() {
+    lines $'"GET /\e[2J\ta\x7f\xc2\x9b" 200 1' junk >$'log\e'
+    LC_ALL=C.UTF-8 run "$logstats" $'log\e'
+    assert_contains out '/\x1b[2J\x09a\x7f\xc2\x9b'
+    assert_contains err 'log\x1b:2:'
+    run "$logstats" --tsv $'log\e'
+    assert_contains out '/\x1b[2J\x09a\x7f'
+}
+
+test_unreadable_files_are_named() {
+    mkdir folder.log
+    for file in missing.log folder.log; do
+        run "$logstats" "$sample" "$file"
+        assert_status 1
+        assert_contains err "$file"
+        assert_empty out
+    done
+}
+
+test_line_limit() {
+    head -c $((16 << 20)) /dev/zero | tr '\0' x >long.log
+    run "$logstats" --tsv long.log
+    assert_status 0
+    echo x >>long.log
+    run "$logstats" long.log
+    assert_status 1
+    assert_contains err long.log
+    run "$logstats" </dev/zero
+    assert_status 1
+}
+
+test_failed_write_is_reported() {
+    run bash -c '"$@" >&-' - "$logstats" "$sample"
+    assert_status 1
+    assert_contains err 'cannot write'
+}
+
+test_bad_options() {
+    for option in --top=-1 --top=x --top= --top --unknown; do
+        run "$logstats" "$sample" "$option"
+        assert_status 2
+        assert_contains err usage:
+    done
+}
+
+run_tests
