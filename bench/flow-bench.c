@@ -19,32 +19,75 @@ static int64_t sum_up_to(int64_t n)
     return sum_below(n + 1);
 }
 
+static int64_t scaled_sum(int64_t n)
+{
+    return 3 * sum_below(n) + n;
+}
+
+static int64_t chain_sum(int64_t n)
+{
+    int64_t sum = 0;
+    for (int64_t x = 1; x < 3 * n; x += 3)
+        sum += (x ^ (x >> 7)) & 3 ? x ^ (x >> 3) : 0;
+    return sum;
+}
+
+static int64_t hundreds_sum(int64_t n)
+{
+    return n / 100 * sum_below(100);
+}
+
 static int64_t count(int64_t n)
 {
     return n;
 }
 
+static int64_t nothing(int64_t n)
+{
+    (void)n;
+    return 0;
+}
+
 typedef struct {
     const char *workload, *implementation;
     int64_t n;
-    workload_fn *run; /* NULL for parked_bytes, which is not timed */
+    workload_fn *run;
     int64_t (*expected)(int64_t n);
+    gauge_fn *gauge; /* in place of `run`, and run only once */
 } row_t;
 
 /* parked_bytes is first, since memory that others freed would hide its growth. */
 static const row_t rows[] = {
-    {"parked_bytes", "libflow", 1000000, NULL, count},
-    {"rendezvous_1t", "libflow", 1000000, rendezvous_1t, sum_below},
-    {"rendezvous_1t", "libflow-each", 1000000, rendezvous_1t_each, sum_below},
-    {"buffered_1t", "libflow", 2000000, buffered_1t, sum_below},
-    {"buffered_1t", "libflow-each", 2000000, buffered_1t_each, sum_below},
-    {"pingpong_1t", "libflow", 500000, pingpong_1t, sum_up_to},
-    {"pingpong_1t", "libflow-each", 500000, pingpong_1t_each, sum_up_to},
-    {"select_1t", "libflow", 1000000, select_1t, sum_below},
-    {"mpmc_pool", "libflow", 2000000, mpmc_pool, sum_below},
-    {"mpmc_pool", "libflow-each", 2000000, mpmc_pool_each, sum_below},
-    {"threads_spsc", "libflow", 2000000, threads_spsc, sum_below},
-    {"spawn_join", "libflow", 1000000, spawn_join, sum_below},
+    {"parked_bytes", "libflow", 1000000, .expected = count, .gauge = parked_bytes},
+    {"rendezvous_1t", "libflow", 1000000, rendezvous_1t, .expected = sum_below},
+    {"rendezvous_1t", "libflow-each", 1000000, rendezvous_1t_each, .expected = sum_below},
+    {"buffered_1t", "libflow", 2000000, buffered_1t, .expected = sum_below},
+    {"buffered_1t", "libflow-each", 2000000, buffered_1t_each, .expected = sum_below},
+    {"pingpong_1t", "libflow", 500000, pingpong_1t, .expected = sum_up_to},
+    {"pingpong_1t", "libflow-each", 500000, pingpong_1t_each, .expected = sum_up_to},
+    {"select_1t", "libflow", 1000000, select_1t, .expected = sum_below},
+    {"mpmc_pool", "libflow", 2000000, mpmc_pool, .expected = sum_below},
+    {"mpmc_pool", "libflow-each", 2000000, mpmc_pool_each, .expected = sum_below},
+    {"threads_spsc", "libflow", 2000000, threads_spsc, .expected = sum_below},
+    {"spawn_join", "libflow", 1000000, spawn_join, .expected = sum_below},
+    {"flow_chain", "libflow", 20000000, chain_pure, .expected = chain_sum},
+    {"flow_chain", "libflow-plain", 20000000, chain_plain, .expected = chain_sum},
+    {"flow_chain", "libflow-collect", 20000000, chain_collect, .expected = chain_sum},
+    {"flow_flatmap", "libflow", 20000000, flatmap, .expected = hundreds_sum},
+    {"flow_boundary", "libflow", 1000000, boundary, .expected = scaled_sum},
+    /* Those that libflow runs alone, or beside Go. */
+    {"coroutines_1e4", "libflow", 10000, many_coroutines, .expected = sum_below},
+    {"coroutines_1e5", "libflow", 100000, many_coroutines, .expected = sum_below},
+    {"coroutines_1e6", "libflow", 1000000, many_coroutines, .expected = sum_below},
+    {"timers_1e4", "libflow", 10000, many_timers, .expected = sum_below},
+    {"timers_1e5", "libflow", 100000, many_timers, .expected = sum_below},
+    {"timers_1e6", "libflow", 1000000, many_timers, .expected = sum_below},
+    {"waiters_1e4", "libflow", 10000, many_waiters, .expected = count},
+    {"waiters_1e5", "libflow", 100000, many_waiters, .expected = count},
+    {"waiters_1e6", "libflow", 1000000, many_waiters, .expected = count},
+    {"idle_cpu", "libflow", 2000, .expected = nothing, .gauge = idle_cpu},
+    {"wake_p50", "libflow", 5000, .expected = count, .gauge = wake_p50},
+    {"wake_p99", "libflow", 5000, .expected = count, .gauge = wake_p99},
 };
 enum { ROW_COUNT = sizeof rows / sizeof *rows };
 
@@ -53,10 +96,10 @@ flow_dispatcher_t *bench_pool(void)
     return flow_dispatcher_default();
 }
 
-static double nanoseconds(void)
+double bench_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
@@ -66,14 +109,20 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+double bench_percentile(double *figures, size_t count, size_t percent)
+{
+    qsort(figures, count, sizeof *figures, ascending);
+    return figures[count * percent / 100];
+}
+
 static flow_status_t run_once(const row_t *row, int64_t n, int64_t *checksum, double *figure)
 {
     *checksum = 0;
-    if (!row->run)
-        return parked_bytes(n, checksum, figure);
-    double start = nanoseconds();
+    if (row->gauge)
+        return row->gauge(n, checksum, figure);
+    double start = bench_clock(CLOCK_MONOTONIC);
     flow_status_t status = row->run(n, checksum);
-    *figure = (nanoseconds() - start) / (double)n;
+    *figure = (bench_clock(CLOCK_MONOTONIC) - start) / (double)n;
     return status;
 }
 
@@ -90,9 +139,8 @@ static flow_status_t measure(const row_t *row, int64_t n)
             return flow_fail(FLOW_EUSER, "the checksum is %" PRId64 ", not %" PRId64, checksum,
                              expected);
     }
-    qsort(figures + warm_ups, runs, sizeof *figures, ascending);
     printf("%s\t%s\t%" PRId64 "\t%.2f\t%" PRId64 "\n", row->workload, row->implementation, n,
-           figures[warm_ups + runs / 2], checksum);
+           bench_percentile(figures + warm_ups, runs, 50), checksum);
     fflush(stdout);
     return FLOW_OK;
 }

@@ -76,18 +76,14 @@ flow_status_t chain_collect(int64_t n, int64_t *checksum)
     return flow_run_blocking(FLOW_BLOCK(collect_sum, .flow = flow, .sum = checksum));
 }
 
-FLOW_FN(emit_inner, (int64_t length), (int64_t item))
+FLOW_FLAT_MAP(hundred, int64_t, int64_t)
 {
-    FLOW_COLLECT(flow_range(0, self->length), &self->item) {
-        FLOW_EMIT(&self->item);
-    }
+    return flow_range(0, 100);
 }
-FLOW_END
 
 flow_status_t flatmap(int64_t n, int64_t *checksum)
 {
-    flow_t *flow = flow_transform(flow_range(0, n / 100), FLOW_TYPE(int64_t),
-                                  FLOW_BLOCK(emit_inner, .length = 100));
+    flow_t *flow = flow_flat_map_concat(flow_range(0, n / 100), &hundred, NULL);
     return flow_for_each_blocking(flow, &add, checksum);
 }
 

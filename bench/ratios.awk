@@ -12,13 +12,18 @@ BEGIN {
     ratio["flow_chain"] = 1
     ratio["flow_flatmap"] = 1
     ratio["flow_boundary"] = 5
-    parked_bytes = 256
-    plain_over_limit = 1.5
+    ratio["logstats"] = 5
+    # The figure itself is to be at most this.
+    ceiling["parked_bytes"] = "256 B"
+    ceiling["idle_cpu"] = "100 us/s"
+    ceiling["logstats_mib"] = "64 MiB"
     # The pleasant forms may cost this many ns more than the bare ones.
     pleasant_cost = 10
     bare["libflow-each"] = "libflow"
     bare["libflow-collect"] = "libflow-plain"
-    layout = "%-14s %-16s %8s  %-20s %8s %8s  %-10s %s\n"
+    # Shown as well as the fastest peer.
+    beside["logstats"] = "goaccess limit:wc"
+    layout = "%-16s %-16s %9s  %-20s %9s %9s  %-11s %s\n"
 }
 
 {
@@ -32,29 +37,61 @@ BEGIN {
 $2 ~ /^libflow/ { workloads[++count] = $1; names[count] = $2; next }
 $2 !~ /^limit:/ && (!($1 in best) || $4 + 0 < figure[$1, best[$1]]) { best[$1] = $2 }
 
-function report(workload, name,    ours, other, theirs, known, outcome, target, met) {
-    ours = figure[workload, name]
-    other = name in bare ? bare[name] : name == "libflow-plain" ? "limit:c-fnptr" : best[workload]
-    known = (workload, other) in figure
-    theirs = known ? figure[workload, other] : 0
+# Sets the row to compare with: `known`, and if so its `label`, its figure and the ratio.
+function against(workload, name, shown) {
+    known = (workload, name) in figure
+    theirs = known ? figure[workload, name] : 0
+    label = !known ? "-" : shown ? shown : name
     outcome = known && ours > 0 ? sprintf("%.2fx", theirs / ours) : "-"
+}
+
+function print_row(workload, name, target, verdict) {
+    printf layout, workload, name, sprintf("%.2f", ours), label,
+        known ? sprintf("%.2f", theirs) : "-", outcome, target, verdict
+}
+
+function judge(workload, name, target, met) {
+    print_row(workload, name, target, !known ? "no peer" : met ? "met" : "MISSED")
+}
+
+# For a figure that may be `factor` times the other.
+function judge_within(workload, name, factor) {
+    judge(workload, name, sprintf(">= %.2fx", 1 / factor), ours <= theirs * factor)
+}
+
+function report(workload, name,    smallest, others, i) {
+    ours = figure[workload, name]
+    smallest = workload
     if (name in bare) {
-        outcome = sprintf("%+.1f ns", ours - theirs)
-        target = "<= +" pleasant_cost " ns"
-        met = ours - theirs <= pleasant_cost
+        against(workload, bare[name])
+        outcome = known ? sprintf("%+.1f ns", ours - theirs) : "-"
+        judge(workload, name, "<= +" pleasant_cost " ns", ours - theirs <= pleasant_cost)
     } else if (name == "libflow-plain") {
-        target = sprintf(">= %.2fx", 1 / plain_over_limit)
-        met = ours <= theirs * plain_over_limit
-    } else if (workload == "parked_bytes") {
-        target = "<= " parked_bytes " B"
-        met = ours <= parked_bytes
+        against(workload, "limit:c-fnptr")
+        judge_within(workload, name, 1.5)
+    } else if (name == "libflow-pinned") {
+        against(workload, "libflow")
+        judge_within(workload, name, 2)
+    } else if (sub(/_1e[56]$/, "_1e4", smallest)) {
+        against(smallest, name, smallest)
+        judge_within(workload, name, 2)
+    } else if (workload == "logstats_mib_10x") {
+        against("logstats_mib", name, "logstats_mib")
+        judge_within(workload, name, 1.25)
     } else {
-        target = ">= " ratio[workload] "x"
-        met = theirs >= ours * ratio[workload]
+        against(workload, best[workload])
+        if (workload in ceiling)
+            print_row(workload, name, "<= " ceiling[workload], ours <= ceiling[workload] + 0 ? "met" : "MISSED")
+        else if (workload in ratio)
+            judge(workload, name, ">= " ratio[workload] "x", theirs >= ours * ratio[workload])
+        else
+            print_row(workload, name, "-", "-")
     }
-    printf layout, workload, name, sprintf("%.2f", ours), known ? other : "-",
-        known ? sprintf("%.2f", theirs) : "-", outcome, target,
-        !known && workload != "parked_bytes" ? "no peer" : met ? "met" : "MISSED"
+    for (i = 1; i <= split(beside[workload], others, " "); i++) {
+        against(workload, others[i])
+        if (known)
+            print_row(workload, name, "-", "-")
+    }
 }
 
 END {

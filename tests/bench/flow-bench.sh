@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# shellcheck source=tests/support/shell.sh
+. "$(dirname "$0")/../support/shell.sh"
+
+bench=$build/bench/flow-bench
+
+# flow-bench fails if a checksum is wrong.
+test_every_workload_of_the_peers_runs() {
+    run "$bench" --quick
+    assert_status 0
+    sed -nE 's/^\| .([a-z0-9_]+). \| ([0-9]+)000 .*/\1\tlibflow\t\2/p' "$top/bench/peers/WORKLOADS.md" |
+        sort >expected
+    cut -f1-3 out | grep $'\tlibflow\t' | sort | comm -23 expected - >absent
+    assert_contains expected flow_chain
+    assert_empty absent
+}
+
+test_unknown_workload() {
+    run "$bench" --quick select_1t absent
+    assert_status 2
+    assert_empty out
+}
+
+test_ratios_use_the_fastest_peer() {
+    printf 'buffered_1t\t%s\t9\t%s\t36\n' libflow 20 libflow-each 31 go 100 tokio 60 limit:ring 1 >rows
+    printf 'select_1t\t%s\t9\t%s\t36\n' libflow 100 go 150 >>rows
+    printf 'spawn_join\tlibflow\t9\t1\t36\n' >>rows
+    run awk -f "$top/bench/ratios.awk" rows
+    assert_status 0
+    tail -n +2 out | tr -s ' ' >table
+    assert_lines table 'buffered_1t libflow 20.00 tokio 60.00 3.00x >= 2x met' \
+        'buffered_1t libflow-each 31.00 libflow 20.00 +11.0 ns <= +10 ns MISSED' \
+        'select_1t libflow 100.00 go 150.00 1.50x >= 2x MISSED' \
+        'spawn_join libflow 1.00 - - - >= 2x no peer'
+    printf 'spawn_join\tgo\t9\t1\t35\n' >>rows
+    run awk -f "$top/bench/ratios.awk" rows
+    assert_status 1
+}
+
+run_tests
