@@ -19,13 +19,16 @@ pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = flow.pc
 
 noinst_PROGRAMS =
-check_PROGRAMS =
+# Programs that are tests, and programs that the scripts among the tests run.
+check_tests =
+check_tools =
+check_PROGRAMS = $(check_tests) $(check_tools)
 dist_check_SCRIPTS =
 dist_doc_DATA = LICENSE README.md
 EXTRA_DIST = quickstart tests/support/shell.sh
 CLEANFILES =
 
-TESTS = $(check_PROGRAMS) $(dist_check_SCRIPTS)
+TESTS = $(check_tests) $(dist_check_SCRIPTS)
 
 include include/flow/local.am
 include src/platform/local.am
@@ -39,6 +42,7 @@ include bench/local.am
 include doc/local.am
 include tools/local.am
 include tests/tools/local.am
+include tests/kotlin/local.am
 
 if HAVE_CHECK
 include tests/support/local.am

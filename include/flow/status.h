@@ -52,7 +52,8 @@ typedef struct {
 } flow_location_t;
 
 /** Where `status` began, if it is the failure last received here: the call of flow_fail(), or else
- * the last await or check of the first function that it left. Any thread. */
+ * the last await or check of the first function that it left. The texts last as long as
+ * flow_error_message()'s. Any thread. */
 flow_location_t flow_error_origin(flow_status_t status);
 
 /** The failures that came after `status` in the same scope, and so were not its outcome.

@@ -19,8 +19,9 @@ static size_t usual_segment_size(size_t depth)
 
 static bool add_segment(flow_co_t *co, size_t room)
 {
-    size_t size =
-        flow_max(sizeof(segment_t) + room, usual_segment_size(co->top->point.depth_ + 1U));
+    size_t size = sizeof(segment_t) + room;
+    if (!flow_memory_is_checked)
+        size = flow_max(size, usual_segment_size(co->top->point.depth_ + 1U));
     segment_t *segment = flow_alloc(size);
     if (!segment)
         return false;

@@ -88,7 +88,9 @@ static flow_co_t *coroutine_new(flow_scope_t *scope, flow_block_t block, bool ba
 {
     const flow_fn_t *fn = block.fn_;
     size_t room = flow_frame_room(fn->frame_size, fn->frame_align);
-    size_t size = flow_max(sizeof(flow_co_t) + room, scope ? SMALLEST : SMALLEST_ROOT);
+    size_t size = sizeof(flow_co_t) + room;
+    if (!flow_memory_is_checked)
+        size = flow_max(size, scope ? SMALLEST : SMALLEST_ROOT);
     flow_co_t *co = flow_alloc(size);
     if (!co)
         return NULL;

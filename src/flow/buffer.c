@@ -128,7 +128,8 @@ FLOW_FN(buffered, (flow_buffering_t how),
             if (status == FLOW_ECLOSED)
                 break;
             FLOW_CHECK(status);
-            FLOW_AWAIT(flow_forward_span(co, (flow_span_t){self->first, self->count}));
+            FLOW_AWAIT(self->count == 1 ? flow_emit(co, self->first)
+                                        : flow_emit_many(co, self->first, self->count));
         }
     }
 }
@@ -213,9 +214,9 @@ flow_t *flow_concurrent(flow_t *flow)
     flow = flow_require(__func__, flow);
     if (!flow_is_refused(flow) &&
         (flow->core->kind != FLOW_NODE_PRODUCER || flow->core->producer.scratch))
-        return flow_refuse(
-            flow, flow_fail(FLOW_EMISUSE, "flow_concurrent: the flow has no producer of its own: "
-                                          "pass what flow_source or flow_operator returned"));
+        return flow_refuse(flow, flow_fail(FLOW_EMISUSE,
+                                           "flow_concurrent: the flow has no producer of its own: "
+                                           "pass what flow_source or flow_operator returned"));
     return flow_buffered(flow->core->name ? flow->core->name : __func__, flow,
                          (flow_buffering_t){flow, true, true, .capacity = FLOW_DEFAULT_CAPACITY});
 }

@@ -118,7 +118,7 @@ FLOW_FN(zip, (sources_t sources), (flow_slot_t slots[2], flow_channel_t *seconds
         self->cutoff.scope = flow_scope_of(co);
         FLOW_CHECK(flow_channel_on_close(self->seconds, cut, &self->cutoff));
         FLOW_COLLECT_ANY(flow_ref(self->sources.flows[0]), &self->slots[0]) {
-            if (!flow_cutoff_toggle(&self->cutoff))
+            if (!flow_cutoff_enter(&self->cutoff))
                 break;
             flow_status_t status;
             FLOW_TRY(&status, flow_receive(co, self->seconds, self->slots[1]));
@@ -126,8 +126,7 @@ FLOW_FN(zip, (sources_t sources), (flow_slot_t slots[2], flow_channel_t *seconds
                 return flow_feed_outcome(co, status);
             EMIT_INPUTS(self->slots);
             flow_item_drop(flow_channel_type(self->seconds), self->slots[1].at);
-            if (!flow_cutoff_toggle(&self->cutoff))
-                break;
+            flow_cutoff_leave(&self->cutoff);
         }
     }
 }

@@ -20,10 +20,17 @@ static inline void flow_cutoff_cut(flow_cutoff_t *cutoff)
         flow_scope_stop(cutoff->scope, FLOW_OK);
 }
 
-/* The loop's body calls this first and last, and breaks if it is false. */
-static inline bool flow_cutoff_toggle(flow_cutoff_t *cutoff)
+/* The loop's body calls this first, and breaks if it is false. */
+static inline bool flow_cutoff_enter(flow_cutoff_t *cutoff)
 {
-    return !(atomic_fetch_xor_explicit(&cutoff->state, FLOW_CUTOFF_BUSY, memory_order_relaxed) &
-             FLOW_CUTOFF_CUT);
+    return !atomic_fetch_or_explicit(&cutoff->state, FLOW_CUTOFF_BUSY, memory_order_relaxed);
+}
+
+/* And this last. The emit still succeeds, so a failure that directly follows it is not lost. */
+static inline void flow_cutoff_leave(flow_cutoff_t *cutoff)
+{
+    if (atomic_fetch_xor_explicit(&cutoff->state, FLOW_CUTOFF_BUSY, memory_order_relaxed) &
+        FLOW_CUTOFF_CUT)
+        flow_scope_stop(cutoff->scope, FLOW_OK);
 }
 #endif

@@ -160,7 +160,7 @@ static flow_shared_t *make(const flow_type_t *type, const flow_shared_options_t 
     hub->replay = options->replay;
     hub->capacity = options->replay + flow_min(options->extra, SIZE_MAX - options->replay);
     hub->overflow = options->overflow;
-    hub->idle = (flow_wait_queue_t){{NULL}, &hub->lock, "subscription", hub->name};
+    hub->idle = (flow_wait_queue_t){{NULL}, &hub->lock, "collect", hub->name};
     hub->emitters = (flow_wait_queue_t){{NULL}, &hub->lock, "emit", hub->name};
     atomic_init(&hub->references, 1);
     return hub;

@@ -1,8 +1,11 @@
 #include "flow/pacer.h"
 #include "core/item.h"
+#include "flow/recipe.h"
 #include "platform/clock.h"
 #include <errno.h>
+#include <flow/buffer.h>
 #include <flow/select.h>
+#include <flow/terminal.h>
 #include <flow/time.h>
 
 enum { ALARM, ITEM, TICK };
@@ -57,6 +60,20 @@ static flow_status_t react(flow_pacer_t *pacer, size_t event)
     return answer;
 }
 
+static flow_status_t feed(flow_co_t *co, flow_pacer_t *pacer, flow_t *upstream)
+{
+    const flow_pacing_t *how = pacer->how;
+    flow_t *flow = flow_ref(upstream);
+    if (!how->fuses)
+        return flow_feed(co, &pacer->items, flow, how->capacity, how->overflow);
+    flow = flow_buffer(flow, how->capacity, how->overflow);
+    flow_status_t status = flow_check_flow(flow, "flow_timeout");
+    if (status == FLOW_OK)
+        pacer->items = flow_produce_in(flow_ref(flow), flow_scope_of(co), NULL);
+    flow_unref(flow);
+    return status == FLOW_OK && !pacer->items ? -ENOMEM : status;
+}
+
 FLOW_FN(ticker, (flow_duration_t period), ())
 {
     for (;;) {
@@ -69,11 +86,11 @@ FLOW_END
 FLOW_FN(follow, (flow_t *upstream, flow_pacer_t *pacer),
         (flow_channel_t *ticks, int tick, unsigned overtaken, flow_selected_t event))
 {
-    const flow_pacing_t *how = self->pacer->how;
-    FLOW_FEED(&self->pacer->items, flow_ref(self->upstream), how->capacity, how->overflow);
     FLOW_DEFER {
+        flow_channel_unref(self->pacer->items);
         flow_channel_unref(self->ticks);
     }
+    FLOW_CHECK(feed(co, self->pacer, self->upstream));
     if (self->pacer->how->tick) {
         self->ticks = flow_produce(flow_scope_of(co), FLOW_TYPE(int), FLOW_RENDEZVOUS,
                                    FLOW_BLOCK(ticker, .period = self->pacer->how->tick), NULL);

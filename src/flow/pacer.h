@@ -17,6 +17,7 @@ typedef struct {
     const flow_type_t *out;      /* NULL: the upstream's type */
     size_t capacity;             /* of the channel that the upstream fills */
     flow_overflow_t overflow;
+    bool fuses; /* that channel is also the buffer that the upstream ends with, if any */
     flow_duration_t patience; /* the first value of flow_pacer_t's; 0: FLOW_FOREVER */
     flow_duration_t tick;     /* if not 0, an alarm comes this long after the last was taken */
     /* For the rules alone. */

@@ -274,9 +274,9 @@ static FLOW_SUSPENDS emit_batch(flow_co_t *co, const shop_t *shop, batch_t *batc
 static void shop_init(shop_t *shop, settings_t how)
 {
     *shop = (shop_t){.how = how, .length = 1};
-    shop->feeder = (flow_wait_queue_t){.lock = &shop->lock, .what = "room", .name = how.name};
-    shop->workers = (flow_wait_queue_t){.lock = &shop->lock, .what = "items", .name = how.name};
-    shop->collector = (flow_wait_queue_t){.lock = &shop->lock, .what = "outputs", .name = how.name};
+    shop->feeder = (flow_wait_queue_t){.lock = &shop->lock, .what = "submit to", .name = how.name};
+    shop->workers = (flow_wait_queue_t){.lock = &shop->lock, .what = "work for", .name = how.name};
+    shop->collector = (flow_wait_queue_t){.lock = &shop->lock, .what = "collect", .name = how.name};
 }
 
 /* Once the children have ended. */

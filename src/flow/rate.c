@@ -155,10 +155,12 @@ flow_t *flow_timeout(flow_t *flow, flow_duration_t limit)
     if (limit <= 0)
         return flow_operator(__func__, flow, flow_item_type(flow),
                              FLOW_BLOCK(time_out, .limit = limit));
-    return flow_paced(
-        __func__, flow,
-        (flow_pacing_t){
-            .on_item = pass, .on_alarm = stop, .on_end = timeout_end, .patience = limit});
+    return flow_paced(__func__, flow,
+                      (flow_pacing_t){.on_item = pass,
+                                      .on_alarm = stop,
+                                      .on_end = timeout_end,
+                                      .fuses = true,
+                                      .patience = limit});
 }
 
 /* ---- Interval -------------------------------------------------------------------------------- */

@@ -19,11 +19,10 @@ FLOW_FN(take_until, (flow_t *upstream, flow_t *signal), (flow_slot_t item, flow_
         FLOW_LAUNCH(FLOW_BLOCK(watch, .signal = self->signal, .cutoff = &self->cutoff),
                     .start = FLOW_START_UNDISPATCHED, .background = true);
         FLOW_COLLECT_ANY(flow_ref(self->upstream), &self->item) {
-            if (!flow_cutoff_toggle(&self->cutoff))
+            if (!flow_cutoff_enter(&self->cutoff))
                 break;
             FLOW_FORWARD(self->item);
-            if (!flow_cutoff_toggle(&self->cutoff))
-                break;
+            flow_cutoff_leave(&self->cutoff);
         }
     }
 }

@@ -209,6 +209,15 @@ void flow_cause_place(flow_status_t status, flow_location_t origin)
     }
 }
 
+/* The macros that define functions add a suffix to the name that the program gave. Returns the
+ * length of that name, or 0 if there is no suffix. */
+static size_t written_name_length(const char *function)
+{
+    static const char suffix[] = "_body_";
+    size_t length = function ? strlen(function) : 0, kept = length - strlen(suffix);
+    return length > strlen(suffix) && strcmp(function + kept, suffix) == 0 ? kept : 0;
+}
+
 __attribute__((format(printf, 3, 0))) static flow_status_t
 fail(flow_location_t origin, flow_status_t status, const char *format, va_list arguments)
 {
@@ -219,9 +228,15 @@ fail(flow_location_t origin, flow_status_t status, const char *format, va_list a
     va_copy(again, arguments);
     int length = vsnprintf(NULL, 0, format, again);
     va_end(again);
-    record_t *record = length < 0 ? NULL : record_new(status, (size_t)length);
+    size_t name = written_name_length(origin.function);
+    record_t *record = length < 0 ? NULL : record_new(status, (size_t)length + name + 1);
     errno = error;
     if (record) {
+        if (name) {
+            char *copy = memcpy(record->message + length + 1, origin.function, name);
+            copy[name] = '\0';
+            origin.function = copy;
+        }
         record->origin = origin;
         (void)vsnprintf(record->message, (size_t)length + 1, format, arguments);
     }

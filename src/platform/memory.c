@@ -167,16 +167,19 @@ static void in_child_of_fork(void)
 extern int flow_asan_probe(const volatile void *) __asm__("__asan_address_is_poisoned")
     __attribute__((weak, visibility("default")));
 
-/* A checker must see each block's own size and life. */
-static bool memory_is_checked(void)
+bool flow_memory_is_checked;
+
+/* Before a program's own constructors, which may allocate. */
+__attribute__((constructor(101))) static void look_for_checkers(void)
 {
     const char *preloaded = getenv("LD_PRELOAD");
-    return flow_asan_probe || (preloaded && strstr(preloaded, "vgpreload_memcheck"));
+    flow_memory_is_checked =
+        flow_asan_probe || (preloaded && strstr(preloaded, "vgpreload_memcheck"));
 }
 
 static void set_up(void)
 {
-    may_cache = !memory_is_checked() && pthread_key_create(&exit_key, on_thread_exit) == 0 &&
+    may_cache = !flow_memory_is_checked && pthread_key_create(&exit_key, on_thread_exit) == 0 &&
                 pthread_atfork(lock_depot, unlock_depot, in_child_of_fork) == 0;
 }
 

@@ -1,7 +1,12 @@
 /* All of the library's memory. Small blocks come from a cache of the calling thread. */
 #ifndef FLOW_PLATFORM_MEMORY_H
 #define FLOW_PLATFORM_MEMORY_H
+#include <stdbool.h>
 #include <stddef.h>
+
+/* AddressSanitizer or Valgrind is watching. It must see each object's own size and life, so nothing
+ * is cached, and each frame is a block of its own. Constant. */
+extern bool flow_memory_is_checked;
 
 /* Aligned like malloc's; NULL without memory. For more alignment, add it and use flow_align(). */
 void *flow_alloc(size_t size) __attribute__((malloc));

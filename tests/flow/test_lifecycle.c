@@ -1,6 +1,5 @@
 /* Starting, completing, catching and retrying. */
 #include "flow/story.h"
-#include <pthread.h>
 #include <string.h>
 
 TEST(flow_15_on_start_runs_first_and_the_later_one_before_that)
@@ -270,25 +269,12 @@ FLOW_FN(fail_and_count, (int *tries), ())
 }
 FLOW_END
 
-static void *retry_often(void *with_waits)
-{
-    int tries = 0;
-    flow_t *flow = flow_build(FLOW_TYPE(int), FLOW_BLOCK(fail_and_count, .tries = &tries));
-    story_listen(*(int *)with_waits ? BACKING_OFF(flow, 100000, .jitter = 1)
-                                    : flow_retry(flow, 100000, NULL, NULL),
-                 0);
-    return NULL;
-}
-
 TEST_LOOP(a_hundred_thousand_retries_fit_a_small_stack, 2)
 {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, 256 << 10), 0);
     ck_assert_ok(flow_limit_set(FLOW_LIMIT_FRAME_DEPTH, 32));
-    ck_assert_int_eq(pthread_create(&thread, &attributes, retry_often, &_i), 0);
-    pthread_join(thread, NULL);
-    pthread_attr_destroy(&attributes);
+    int tries = 0;
+    flow_t *flow = flow_build(FLOW_TYPE(int), FLOW_BLOCK(fail_and_count, .tries = &tries));
+    flow = _i ? BACKING_OFF(flow, 100000, .jitter = 1) : flow_retry(flow, 100000, NULL, NULL);
+    ck_assert_ok(run_on_small_stack(FLOW_BLOCK(story_listener, .flow = flow)));
     assert_trace("try100001");
 }

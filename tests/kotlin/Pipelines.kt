@@ -47,12 +47,10 @@ class VirtualClock : CoroutineDispatcher(), Delay {
 
 class Failure(val word: String) : Exception()
 
-class Stop : Exception()
-
 fun wordFor(cause: Throwable?) = when (cause) {
     null -> "ok"
     is Failure -> cause.word
-    is CancellationException, is Stop -> "cancelled"
+    is CancellationException -> "cancelled"
     is NoSuchElementException, is UnsupportedOperationException -> "empty"
     is IllegalArgumentException -> "misuse"
     else -> cause.toString()
@@ -139,8 +137,8 @@ class Run(text: String) {
         "on_empty" -> up.onEmpty { play(0, 0) { emit(it) } }
         "on_completion" -> up.onCompletion { cause ->
             log(wordFor(cause))
-            // libflow shields an action that has a cause.
-            if (cause == null) play(0, 0) { emit(it) } else withContext(NonCancellable) { play(0, 0) }
+            // libflow shields an action that has a cause. The base 3 never fails: see FLOW-21.
+            if (cause == null) play(0, 0) { emit(it) } else withContext(NonCancellable) { play(0, 3) }
         }
         "catch" -> up.catch { cause ->
             log(wordFor(cause))
@@ -217,14 +215,11 @@ class Run(text: String) {
     private suspend fun Node.terminal(up: Flow<Int>) {
         var count = 0
         when (name) {
-            "collect" -> try {
-                up.collect {
-                    log(it)
-                    play(1, it)
-                    if (++count == this[0]) throw Stop()
-                }
-            } catch (_: Stop) {
-            }
+            "collect" -> up.takeWhile {
+                log(it)
+                play(1, it)
+                ++count != this[0]
+            }.collect()
             "for_each" -> up.collect { log(check(it)) }
             "collect_latest" -> up.collectLatest {
                 log(it)

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """pipelines.py SEED COUNT: prints random pipelines in the notation of README.md."""
 import random
+import re
 import sys
 
 rng = random.Random()
@@ -134,11 +135,19 @@ def word(table):
     return f"{name}:{args}" if args else name
 
 
+def keep_policy(upstream, last):
+    """Kotlin loses a drop policy that fuses with a merge (BUF-10), so this keeps the two apart."""
+    fused = [word for word in upstream if not re.match("buffer|flow_on|debounce:0", word)]
+    if re.match("conflate|buffer:.*,[12]", last) and "merge" in fused[-1]:
+        return upstream + ["map:0", last]
+    return upstream + [last]
+
+
 def flow(operators):
     if operators == 0:
         return [word(SOURCES)]
     if rng.random() < 0.8:
-        return flow(operators - 1) + [word(UNARY)]
+        return keep_policy(flow(operators - 1), word(UNARY))
     left = rng.randrange(operators)
     return flow(left) + flow(operators - 1 - left) + [word(BINARY)]
 

@@ -1,4 +1,5 @@
 #include "support/scenario.h"
+#include <pthread.h>
 
 enum { MAX_KEPT = 32 };
 static flow_channel_t *channels[MAX_KEPT];
@@ -27,6 +28,31 @@ void free_kept(void)
         flow_job_unref(jobs[--job_count]);
         jobs[job_count] = NULL;
     }
+}
+
+typedef struct {
+    flow_block_t block;
+    flow_status_t status;
+} small_run_t;
+
+static void *run_there(void *arg)
+{
+    small_run_t *run = arg;
+    run->status = flow_run_test(run->block);
+    return NULL;
+}
+
+flow_status_t run_on_small_stack(flow_block_t block)
+{
+    small_run_t run = {block, FLOW_OK};
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 256 << 10);
+    ck_assert_int_eq(pthread_create(&thread, &attributes, run_there, &run), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    return run.status;
 }
 
 const char *word_for(flow_status_t status)

@@ -46,6 +46,9 @@ flow_channel_t *keep_channel(flow_channel_t *channel);
 void keep_job(flow_job_t *job);
 void free_kept(void);
 
+/* flow_run_test() on a thread with a stack of 256 KiB. */
+flow_status_t run_on_small_stack(flow_block_t block);
+
 /* "ok", "closed", "aborted" and so on; for the program's own failures, the message. */
 const char *word_for(flow_status_t status);
 /* Returns the item's value, and drops it. */
