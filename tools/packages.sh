@@ -30,9 +30,20 @@ require_build_tools() {
     require gcc "${cc[@]}" --version
     require libc6-dev "${cc[@]}" -E -include pthread.h -x c /dev/null
     require make command -v make
+    require pkg-config command -v pkg-config
     [[ -x $1/configure && ! -e $1/.git ]] && return
     require autoconf command -v autoreconf
     require automake command -v automake
     require libtool command -v libtoolize
-    require pkg-config command -v pkg-config
+}
+
+# What the tests need, with the libraries of the examples that they run.
+require_test_tools() {
+    require check pkg-config --exists check
+    require zlib1g-dev pkg-config --exists zlib
+    require libsqlite3-dev pkg-config --exists sqlite3
+    require libuv1-dev pkg-config --exists libuv
+    require libglib2.0-dev pkg-config --exists glib-2.0
+    require sqlite3 command -v sqlite3
+    require python3 command -v python3
 }

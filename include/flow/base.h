@@ -25,8 +25,12 @@ typedef int64_t flow_duration_t;
 #define FLOW_PASTE2_(a, b) a##b
 #define FLOW_PASTE_(a, b) FLOW_PASTE2_(a, b)
 #ifdef __cplusplus
-#define FLOW_BEGIN_API_ _Pragma("GCC visibility push(default)") extern "C" {
-#define FLOW_END_API_ } _Pragma("GCC visibility pop")
+#define FLOW_BEGIN_API_                                \
+    _Pragma("GCC visibility push(default)") extern "C" \
+    {
+#define FLOW_END_API_ \
+    }                 \
+    _Pragma("GCC visibility pop")
 #else
 #define FLOW_BEGIN_API_ _Pragma("GCC visibility push(default)")
 #define FLOW_END_API_ _Pragma("GCC visibility pop")

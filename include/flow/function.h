@@ -132,7 +132,7 @@ flow_status_t flow_set_result(flow_co_t *co, const flow_type_t *type, flow_slot_
 /** `FLOW_CALL(fetch, .url = self->url);` */
 #define FLOW_CALL(...) FLOW_AWAIT(flow_call(co, FLOW_BLOCK(__VA_ARGS__)))
 /** `FLOW_CALL_INTO(&self->page, fetch, .url = self->url);` */
-#define FLOW_CALL_INTO(out, ...)                                                                   \
+#define FLOW_CALL_INTO(out, ...) \
     FLOW_AWAIT(flow_call_into(co, FLOW_SLOT(out), FLOW_BLOCK(__VA_ARGS__)))
 /** `FLOW_RETURN(long, &self->sum);` leaves the function with a result. */
 #define FLOW_RETURN(T, ...) return flow_set_result(co, FLOW_TYPE(T), FLOW_SLOT(__VA_ARGS__))

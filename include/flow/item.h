@@ -46,17 +46,17 @@ typedef struct {
 } flow_slot_t;
 
 /** The slot that a pointer points to: `FLOW_SLOT(&self->line)`. */
-#define FLOW_SLOT(...)                                                                             \
-    ((flow_slot_t){(void *)(uintptr_t)(__VA_ARGS__), sizeof *(__VA_ARGS__),                        \
+#define FLOW_SLOT(...)                                                      \
+    ((flow_slot_t){(void *)(uintptr_t)(__VA_ARGS__), sizeof *(__VA_ARGS__), \
                    FLOW_KIND_(__VA_ARGS__) | FLOW_CONSTNESS_(__VA_ARGS__)})
 
 /** `*to = *from`, and `*from` becomes all zero: how a callback or a loop body keeps an item that
  * it was lent. */
-#define FLOW_MOVE(to, from)                                                                        \
-    do {                                                                                           \
-        __typeof__(*(from)) *flow_from_ = (from);                                                  \
-        *(to) = *flow_from_;                                                                       \
-        __builtin_memset(flow_from_, 0, sizeof *flow_from_);                                       \
+#define FLOW_MOVE(to, from)                                  \
+    do {                                                     \
+        __typeof__(*(from)) *flow_from_ = (from);            \
+        *(to) = *flow_from_;                                 \
+        __builtin_memset(flow_from_, 0, sizeof *flow_from_); \
     } while (0)
 
 /** The slot of an item of `type` at `at`, for code that learns the type at run time. Any thread. */

@@ -63,7 +63,10 @@ flow_status_t flow_error_suppressed(flow_status_t status, size_t index, const ch
 
 /** @cond */
 /* The library's own failures are placed at the user's call instead. */
-#ifndef FLOW_BUILDING_
+#if defined __clang_analyzer__
+/* The analyzer must know that the status comes back, or it follows failures as successes. */
+#define flow_fail(status, ...) ((void)flow_fail(status, __VA_ARGS__), (status))
+#elif !defined FLOW_BUILDING_
 #define flow_fail(...) flow_fail_at(__func__, __FILE__, __LINE__, __VA_ARGS__)
 #endif
 /** @endcond */

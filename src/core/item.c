@@ -1,6 +1,6 @@
 #include "core/item.h"
-#include "platform/cause.h"
 #include "core/bytes.h"
+#include "platform/cause.h"
 
 bool flow_type_same(const flow_type_t *a, const flow_type_t *b)
 {

@@ -55,7 +55,7 @@ static flow_status_t call_each(void *item, void *out, void *arg)
 
 static void fuse(flow_fused_t *fused, const flow_t *node, char **memory)
 {
-    *fused = (flow_fused_t){.node = node, .stage = {node->upstream->type, node->type}};
+    *fused = (flow_fused_t){.node = node, .stage = {.in = node->upstream->type, .out = node->type}};
     if (node->kind != FLOW_NODE_STAGE) {
         fused->one = node->call.callback->one_;
         fused->arg = node->call.arg;
