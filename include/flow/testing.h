@@ -9,10 +9,10 @@ FLOW_BEGIN_API_
  * that would go to the global handler fails the run.
  *
  * When every coroutine waits and nothing can wake one, the run is cancelled and fails with
- * #FLOW_EDEADLOCK. That is known at once unless the program has threads of its own. After 60 s of
- * real time it is cancelled in any case: with #FLOW_EDEADLOCK if everything waits, and else with
- * #FLOW_ETIMEOUT. The message of both is a flow_dump(). Cleanup that is stuck too is cancelled in
- * spite of its shield. */
+ * #FLOW_EDEADLOCK. That is known at once unless the program has threads of its own, as it has under
+ * ThreadSanitizer. After 60 s of real time it is cancelled in any case: with #FLOW_EDEADLOCK if
+ * everything waits, and else with #FLOW_ETIMEOUT. The message of both is a flow_dump(). Cleanup
+ * that is stuck too is cancelled in spite of its shield. */
 flow_status_t flow_run_test(flow_block_t block);
 
 /** Options of flow_run_test_with(). */

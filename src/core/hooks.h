@@ -13,7 +13,7 @@ static inline const flow_hooks_t *flow_hooks_now(void)
 }
 
 /* `job` has details. */
-void flow_hooks_created(flow_job_t *job, const flow_hooks_t *hooks);
+void flow_hooks_created(flow_job_t *job, const flow_hooks_t *given);
 void flow_hooks_resume(flow_task_t *task);
 void flow_hooks_completed(flow_job_t *job);
 #endif

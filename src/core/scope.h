@@ -81,5 +81,5 @@ void flow_scope_fail(flow_scope_t *scope, flow_cause_t failure);
 void flow_scope_fail_gathering(flow_scope_t *scope, flow_cause_t failure, flow_tasks_t *woken);
 /* Under the lock of the scope's job. */
 void flow_scope_stop_locked(flow_scope_t *scope, flow_status_t verdict, flow_tasks_t *woken);
-void flow_scope_cancel_children_locked(flow_scope_t *scope, flow_tasks_t *woken);
+void flow_scope_cancel_children_locked(flow_scope_t *start, flow_tasks_t *woken);
 #endif

@@ -188,6 +188,8 @@ flow_status_t flow_scope_new(flow_scope_t **scope, const flow_scope_options_t *o
                     : job->parent    ? 0
                                      : FLOW_SCOPE_DISOWNS;
     *scope = &manual_of(job)->scope;
+    /* A launch reads the context even when it comes after the parent's end. */
+    job->details->context = *flow_job_context(job);
     co->top->env = NULL; /* the parent's sink may end before this scope is given up */
     flow_scope_attach(co, co->top, *scope, kind | FLOW_SCOPE_ALONE);
     flow_job_launch(co, FLOW_START_ATOMIC);

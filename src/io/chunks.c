@@ -68,15 +68,15 @@ FLOW_FN(emit_reads, (flow_transfer_t transfer, size_t max_size), (flow_chunker_t
 }
 FLOW_END
 
-flow_t *flow_fd_chunks(int fd, const flow_chunk_options_t *given)
+flow_t *flow_fd_chunks(int fd, const flow_chunk_options_t *options)
 {
-    flow_chunk_options_t options;
-    flow_read_options(&options, sizeof options, given);
-    char *name = options.name ? flow_text_copy(options.name) : NULL;
-    if (options.name && !name)
+    flow_chunk_options_t given;
+    flow_read_options(&given, sizeof given, options);
+    char *name = given.name ? flow_text_copy(given.name) : NULL;
+    if (given.name && !name)
         return flow_refuse(NULL, flow_raise(-ENOMEM));
-    flow_transfer_t transfer = {.fd = fd, .name = name, .idle_timeout = options.idle_timeout};
-    flow_block_t block = FLOW_BLOCK(emit_reads, .transfer = transfer, .max_size = options.max_size);
+    flow_transfer_t transfer = {.fd = fd, .name = name, .idle_timeout = given.idle_timeout};
+    flow_block_t block = FLOW_BLOCK(emit_reads, .transfer = transfer, .max_size = given.max_size);
     return flow_source(__func__, FLOW_TYPE(flow_bytes_t),
                        flow_block_own(block, name, flow_io_release_text));
 }
@@ -100,21 +100,21 @@ FLOW_FN(emit_file, (const char *path, flow_transfer_t transfer, size_t max_size)
 }
 FLOW_END
 
-flow_t *flow_file_chunks(const char *given_path, const flow_chunk_options_t *given)
+flow_t *flow_file_chunks(const char *path, const flow_chunk_options_t *options)
 {
-    if (!given_path)
+    if (!path)
         return flow_refuse(NULL, flow_fail(FLOW_EMISUSE, "%s: the path is NULL", __func__));
-    flow_chunk_options_t options;
-    flow_read_options(&options, sizeof options, given);
-    char *path = flow_text_copy(given_path);
-    char *name = flow_text_copy(options.name ? options.name : given_path);
-    flow_transfer_t transfer = {.name = name, .idle_timeout = options.idle_timeout};
-    flow_t *flow = path && name
+    flow_chunk_options_t given;
+    flow_read_options(&given, sizeof given, options);
+    char *copy = flow_text_copy(path);
+    char *name = flow_text_copy(given.name ? given.name : path);
+    flow_transfer_t transfer = {.name = name, .idle_timeout = given.idle_timeout};
+    flow_t *flow = copy && name
                        ? flow_source(__func__, FLOW_TYPE(flow_bytes_t),
-                                     FLOW_BLOCK(emit_file, .path = path, .transfer = transfer,
-                                                .max_size = options.max_size))
+                                     FLOW_BLOCK(emit_file, .path = copy, .transfer = transfer,
+                                                .max_size = given.max_size))
                        : flow_refuse(NULL, flow_raise(-ENOMEM));
-    return flow_own(flow_own(flow, path, flow_io_release_text), name, flow_io_release_text);
+    return flow_own(flow_own(flow, copy, flow_io_release_text), name, flow_io_release_text);
 }
 
 typedef struct {
@@ -155,16 +155,16 @@ FLOW_FN(emit_from_reader, (reader_t reader), ())
 }
 FLOW_END
 
-flow_t *flow_reader_chunks(flow_read_fn *reader, void *arg, const flow_chunk_options_t *given)
+flow_t *flow_reader_chunks(flow_read_fn *reader, void *arg, const flow_chunk_options_t *options)
 {
     if (!reader)
         return flow_refuse(NULL, flow_fail(FLOW_EMISUSE, "%s: the reader is NULL", __func__));
-    flow_chunk_options_t options;
-    flow_read_options(&options, sizeof options, given);
-    char *name = options.name ? flow_text_copy(options.name) : NULL;
-    if (options.name && !name)
+    flow_chunk_options_t given;
+    flow_read_options(&given, sizeof given, options);
+    char *name = given.name ? flow_text_copy(given.name) : NULL;
+    if (given.name && !name)
         return flow_refuse(NULL, flow_raise(-ENOMEM));
-    reader_t state = {reader, arg, name, {.max_size = options.max_size}};
+    reader_t state = {reader, arg, name, {.max_size = given.max_size}};
     flow_block_t block = FLOW_BLOCK(emit_from_reader, .reader = state);
     return flow_source(__func__, FLOW_TYPE(flow_bytes_t),
                        flow_block_own(block, name, flow_io_release_text));

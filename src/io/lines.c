@@ -161,16 +161,16 @@ FLOW_FN(emit_lines, (flow_t *bytes, splitter_t splitter), ())
 }
 FLOW_END
 
-flow_t *flow_lines(flow_t *bytes, const flow_line_options_t *given)
+flow_t *flow_lines(flow_t *bytes, const flow_line_options_t *options)
 {
-    flow_line_options_t options;
-    flow_read_options(&options, sizeof options, given);
+    flow_line_options_t given;
+    flow_read_options(&given, sizeof given, options);
     bytes = flow_expect(__func__, bytes, FLOW_TYPE(flow_bytes_t));
-    char *name = flow_text_copy(options.name ? options.name : __func__);
+    char *name = flow_text_copy(given.name ? given.name : __func__);
     if (!name)
         return flow_refuse(bytes, flow_raise(-ENOMEM));
     flow_block_t block =
-        FLOW_BLOCK(emit_lines, .bytes = bytes, .splitter = {.name = name, .limit = options.limit});
+        FLOW_BLOCK(emit_lines, .bytes = bytes, .splitter = {.name = name, .limit = given.limit});
     return flow_operator(__func__, bytes, FLOW_TYPE(flow_bytes_t),
                          flow_block_own(block, name, flow_io_release_text));
 }

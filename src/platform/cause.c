@@ -269,7 +269,7 @@ flow_status_t flow_fail_at(const char *function, const char *file, int line, flo
 static const char *own_text(flow_status_t status)
 {
     static const char *const texts[] = {
-        [FLOW_ECANCELLED - FLOW_ECANCELLED] = "cancelled",
+        [0] = "cancelled",
         [FLOW_ECANCELLED - FLOW_EABORTED] = "the other side was cancelled",
         [FLOW_ECANCELLED - FLOW_ECLOSED] = "the channel is closed",
         [FLOW_ECANCELLED - FLOW_ETIMEOUT] = "timed out",

@@ -16,6 +16,14 @@
 #define FLOW_THREAD_LOCAL _Thread_local
 #endif
 
+#if defined __SANITIZE_THREAD__
+#define FLOW_THREAD_SANITIZER 1
+#elif defined __has_feature
+#define FLOW_THREAD_SANITIZER __has_feature(thread_sanitizer)
+#else
+#define FLOW_THREAD_SANITIZER 0
+#endif
+
 static inline size_t flow_min(size_t a, size_t b)
 {
     return a < b ? a : b;

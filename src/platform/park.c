@@ -1,5 +1,6 @@
 #include "platform/park.h"
 #include "platform/clock.h"
+#include "platform/compiler.h"
 
 /* Relaxed: callers synchronize through a lock of their own. */
 static bool holds(atomic_uint *word, unsigned value)
@@ -17,7 +18,9 @@ enum { FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129 }; /* musl has no <lin
 static void sleep_on(atomic_uint *word, unsigned value, flow_duration_t span)
 {
     struct timespec limit = flow_timespec(span);
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, span == FLOW_FOREVER ? NULL : &limit);
+    /* ThreadSanitizer runs a signal's handler only after the call, and only a timed one ends. */
+    bool timed = span != FLOW_FOREVER || FLOW_THREAD_SANITIZER;
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timed ? &limit : NULL);
 }
 
 void flow_unpark(atomic_uint *word)

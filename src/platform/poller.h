@@ -22,7 +22,7 @@ enum { FLOW_POLL_BATCH = 256 };
 /* Whether flow_poller_descriptor() also becomes readable when an armed descriptor is ready. */
 extern const bool flow_poller_nests;
 
-flow_status_t flow_poller_new(flow_poller_t **poller);
+flow_status_t flow_poller_new(flow_poller_t **made);
 void flow_poller_free(flow_poller_t *poller);
 
 /* Asks for one event, which will carry `ticket`, once `fd` is ready in a direction of `wanted`.

@@ -37,7 +37,8 @@ const char *suppressed_by(flow_status_t status)
 {
     static char text[1024];
     const char *message;
-    int length = text[0] = 0;
+    int length = 0;
+    text[0] = 0;
     for (size_t i = 0; flow_error_suppressed(status, i, &message) != FLOW_OK; i++)
         length +=
             snprintf(text + length, sizeof text - (size_t)length, "%s%s", i ? "," : "", message);

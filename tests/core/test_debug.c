@@ -1,5 +1,6 @@
 /* Dumps, deadlocks and hooks. */
 #include "core/actors.h"
+#include "platform/compiler.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -124,8 +125,11 @@ FLOW_END
 
 TEST_LOOP(a_deadlock_cancels_the_run_and_has_the_dump_for_a_message, 2)
 {
+    /* ThreadSanitizer has a thread of its own, which for all that the run knows could wake one. */
+    flow_duration_t limit = FLOW_THREAD_SANITIZER ? FLOW_SECONDS(1) : 0;
     ck_assert_status(
-        flow_run_test(FLOW_BLOCK(stuck, .channel = jobs_channel(), .in_cleanup_too = _i)),
+        flow_run_test_with(FLOW_BLOCK(stuck, .channel = jobs_channel(), .in_cleanup_too = _i),
+                           FLOW_OPTIONS(flow_test_options_t, .time_limit = limit)),
         FLOW_EDEADLOCK);
     assert_message(FLOW_EDEADLOCK, "nothing can wake one:\nstuck: completing");
     assert_message(FLOW_EDEADLOCK, "waits to receive \"jobs\"\n      at take_one (");
