@@ -31,8 +31,8 @@ flow_t *flow_named(flow_t *flow, flow_monitor_t *monitor, const char *name);
 /** A monitor's counters at one moment. */
 typedef struct flow_snapshot flow_snapshot_t;
 
-/** One stage in a snapshot. Its times are summed over all collections, running ones too. Later
- * versions may add fields at the end. */
+/** One stage in a snapshot. Its times are summed over all collections, running ones too; on a
+ * virtual clock, a wait counts once it has ended. Later versions may add fields at the end. */
 typedef struct {
     const char *name; /**< What flow_named() was given. */
     uint64_t items;   /**< How many have left it. */

@@ -77,6 +77,8 @@ static void put_job(flow_job_t *job, size_t depth, void *arg)
 {
     static const char *const states[] = {"new",        "active",    "completing",
                                          "cancelling", "cancelled", "completed"};
+    if (job->phase == FLOW_PHASE_ENDED)
+        return;
     text_t *text = arg;
     flow_co_t *co = flow_co_of(job);
     int indent = 2 * (int)flow_min(depth, DEEPEST_INDENT);

@@ -21,8 +21,7 @@ static void walk_from(flow_job_t *const root, void (*visit)(flow_job_t *, size_t
     size_t depth = 0;
     for (flow_job_t *job = root, *next;; job = next, depth++) {
         flow_spin_lock(&job->lock);
-        if (job->phase != FLOW_PHASE_ENDED)
-            visit(job, depth, arg);
+        visit(job, depth, arg);
         for (next = first_child(flow_outermost_scope(job)); !next; depth--) {
             flow_spin_unlock(&job->lock);
             if (job == root)

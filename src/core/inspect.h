@@ -4,7 +4,7 @@
 #include "core/job.h"
 
 /* Calls `visit` for `root` and its descendants, or for NULL every job, parents first. It holds the
- * locks of the job and its ancestors. Jobs that have ended are left out. */
+ * locks of the job and its ancestors. A job that has just ended may be among them. */
 void flow_walk(flow_job_t *root, void (*visit)(flow_job_t *job, size_t depth, void *arg),
                void *arg);
 

@@ -3,6 +3,7 @@
 #include "platform/compiler.h"
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static const char *dump_of(flow_job_t *job)
 {
@@ -192,5 +193,22 @@ SCENARIO(hooks_follow_the_coroutines_that_are_made_while_they_are_set, ())
     FLOW_LAUNCH(FLOW_BLOCK(sleeper, .ms = 2, .value = 2), .name = "b");
     SLEEP(3);
     assert_trace("#a:created #a:resumed #a:suspended #a:resumed 1:ok #a:completed 2:ok");
+}
+FLOW_END
+
+/* Long enough for the run to look for a deadlock several times. */
+static void dawdle(flow_status_t outcome, void *arg)
+{
+    (void)outcome, (void)arg;
+    nanosleep(&(struct timespec){.tv_nsec = FLOW_MS(70)}, NULL);
+}
+
+SCENARIO(a_job_that_is_just_ending_on_another_thread_is_no_deadlock, (flow_job_t *job))
+{
+    FLOW_LAUNCH(FLOW_BLOCK(say, .word = "ran"), .dispatcher = flow_dispatcher_default(),
+                .start = FLOW_START_LAZY, .job = &self->job);
+    keep_job(self->job);
+    ck_assert_ok(flow_job_on_completion(self->job, dawdle, NULL));
+    flow_job_start(self->job);
 }
 FLOW_END

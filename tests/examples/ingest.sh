@@ -8,14 +8,6 @@ query() { sqlite3 -cmd '.timeout 20000' events.db "$1"; }
 has_rows() { [[ $(query "SELECT count(*) >= $1 FROM events" 2>/dev/null) == 1 ]]; }
 has_retried() { (($(grep -c 'retrying$' err) >= $1)); }
 
-wait_until() {
-    local deadline=$((SECONDS + 60))
-    until "$@"; do
-        ((SECONDS < deadline)) || fail "gave up waiting for: $*"
-        sleep 0.02
-    done
-}
-
 start() {
     : >err
     "$build/examples/ingest" events.db "$1" >out 2>err 3>&- &

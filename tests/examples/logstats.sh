@@ -170,4 +170,76 @@ test_bad_options() {
     done
 }
 
+test_gzip() {
+    head -n 20 "$sample" | gzip >both.gz
+    tail -n +21 "$sample" | gzip >>both.gz
+    run "$logstats" --tsv both.gz
+    assert_sample_totals
+    run "$logstats" --tsv <both.gz
+    assert_sample_totals
+    head -c -20 both.gz >cut.gz
+    run "$logstats" --tsv cut.gz
+    assert_status 1
+    assert_contains err cut.gz
+}
+
+test_hours_take_times_in_any_order_and_zone() {
+    printf '192.0.2.1 - - [14/Mar/2024:%s] "GET / HTTP/1.1" 200 1\n' '09:59:30 +0000' \
+        '10:00:10 +0000' '09:59:40 +0000' '12:30:00 +0000' '11:00:00 +0200' >hours.log
+    run "$logstats" hours.log
+    awk '/ 2024-03-14 / { print $NF, $1 }' out >hours
+    assert_lines hours '09:00 3' '10:00 1' '12:00 1'
+}
+
+test_stats() {
+    run "$logstats" --tsv --stats "$sample"
+    diff -u "$expected" out
+    grep -E '^parse +60 ' err
+}
+
+test_follow_goes_through_rotation_and_truncation() {
+    has_requests() { grep -q "^requests.$1\$" out; }
+    lines '"GET /a HTTP/1.1" 200 1' >live.log
+    spawn "$logstats" --follow --tsv live.log
+    wait_until has_requests 1
+    lines '"GET /b HTTP/1.1" 200 1' >>live.log
+    mv live.log old.log
+    lines '"GET /c HTTP/1.1" 200 1' '"GET /c HTTP/1.1" 200 1' >live.log
+    wait_until has_requests 4
+    lines '"GET /d HTTP/1.1" 200 1' >live.log
+    wait_until has_requests 5
+    interrupt
+    assert_status 0
+    assert_empty err
+}
+
+# The malformed line at the end says when the rest has been counted.
+test_sigint_prints_the_totals_so_far() {
+    mkfifo pipe
+    exec 3<>pipe
+    spawn "$logstats" --tsv <pipe
+    { cat "$sample"; echo 'the end'; } >&3
+    wait_until grep -qs malformed err
+    interrupt
+    assert_status 130
+    sed 's/^malformed.0/malformed\t1/' "$expected" | diff -u - out
+}
+
+test_progress_is_shown_on_a_terminal() {
+    python3 - "$logstats" "$sample" <<'END'
+import os, subprocess, sys
+ours, theirs = os.openpty()
+with subprocess.Popen([sys.argv[1], "--tsv"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                      stderr=theirs) as logstats:
+    os.close(theirs)
+    logstats.stdin.write(open(sys.argv[2], "rb").read())
+    logstats.stdin.flush()
+    shown = b""
+    while b"60 requests so far" not in shown:
+        shown += os.read(ours, 100)
+        assert len(shown) < 10000, shown[-100:]
+    assert logstats.communicate()[0].startswith(b"requests\t60\n")
+END
+}
+
 run_tests

@@ -68,16 +68,30 @@ flow_t *story_failing_at(flow_t *flow, int value)
     return flow_transform(flow, FLOW_TYPE(owned_t), FLOW_BLOCK(pass_unless, .value = value));
 }
 
+FLOW_FN(pass_and_sleep, (int ms), ())
+{
+    FLOW_EMIT(FLOW_ITEM(owned_t));
+    SLEEP(self->ms);
+}
+FLOW_END
+
+flow_t *story_slowed(flow_t *flow, int ms)
+{
+    return flow_transform(flow, FLOW_TYPE(owned_t), FLOW_BLOCK(pass_and_sleep, .ms = ms));
+}
+
 /* An int, or an item that starts with one. */
 static void show_scalar(FILE *text, const flow_type_t *type, const void *item)
 {
     if (flow_type_same(type, FLOW_TYPE(int64_t)))
         fprintf(text, "%lld", (long long)*(const int64_t *)item);
+    else if (flow_type_same(type, FLOW_TYPE(size_t)))
+        fprintf(text, "%zu", *(const size_t *)item);
     else
         fprintf(text, "%d", *(const int *)item);
 }
 
-static void show(FILE *text, const flow_type_t *type, const void *item)
+void story_show(FILE *text, const flow_type_t *type, const void *item)
 {
     const flow_list_t *list = item;
     if (flow_type_same(type, FLOW_TYPE(flow_window_t))) {
@@ -100,7 +114,7 @@ static void trace_item(const char *prefix, const flow_type_t *type, const void *
 {
     char words[200] = "";
     FILE *text = fmemopen(words, sizeof words, "w");
-    show(text, type, item);
+    story_show(text, type, item);
     if (now)
         fprintf(text, "@%d", (int)(now / FLOW_MS(1)));
     fclose(text);

@@ -16,7 +16,13 @@ flow_t *unique_story(const char *words);
 /* Fails with "downstream" at the owned_t that has `value`. */
 flow_t *story_failing_at(flow_t *flow, int value);
 
-/* Traces each item, as "7", "[7,8]" or "0..10[7,8]", with "@10" after it once the clock has moved,
+/* Sleeps for `ms` after it has passed each owned_t on. */
+flow_t *story_slowed(flow_t *flow, int ms);
+
+/* Writes an item as "7", "[7,8]" or "0..10[7,8]". */
+void story_show(FILE *text, const flow_type_t *type, const void *item);
+
+/* Traces each item, like that, with "@10" after it once the clock has moved,
  * and then the outcome, as by word_for(). `prefix` may be NULL. */
 FLOW_DECLARE(story_listener, (flow_t *flow, const char *prefix));
 /* Runs that on virtual time, and cancels it after `ms` unless that is 0. */
@@ -27,6 +33,11 @@ void story_listen(flow_t *flow, int ms);
         story_listen(flow, ms);                    \
         assert_trace(expected);                    \
     } while (0)
+
+/* In a scenario: a background child that listens, from now on. */
+#define LISTEN(what, name)                                                    \
+    FLOW_LAUNCH(FLOW_BLOCK(story_listener, .flow = (what), .prefix = (name)), \
+                .start = FLOW_START_UNDISPATCHED, .background = true)
 
 /* Asserts how a collection fails, and a part of the message. */
 #define assert_story_fails(flow, status, part)                             \
@@ -40,6 +51,13 @@ FLOW_FILTER(story_below, owned_t)
 {
     trace("%d?", item->value);
     return item->value < *(int *)arg;
+}
+
+/* The first value for tens, and the second for ones. */
+FLOW_COMBINER(story_pair, owned_t, owned_t, owned_t)
+{
+    *out = owned_new(first->value * 10 + second->value);
+    return FLOW_OK;
 }
 
 /* Adds up values, but 0 is skipped, 97 is the last, 98 stops and 99 fails. */

@@ -30,6 +30,30 @@ assert_lines() {
     printf '%s\n' "${@//\\t/$'\t'}" | diff -u - "$file"
 }
 
+wait_until() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "gave up waiting for: $*"
+        sleep 0.02
+    done
+}
+
+# Runs a command in the background, as `run` would, with its process in $pid.
+spawn() {
+    : >out
+    "$@" <&0 >out 2>err &
+    pid=$!
+    trap 'kill -KILL "$pid"' EXIT
+}
+
+# Sends it SIGINT, and leaves its exit status in $status.
+interrupt() {
+    kill -INT "$pid"
+    status=0
+    wait "$pid" || status=$?
+    trap - EXIT
+}
+
 skip_all() {
     echo "skipped: $*"
     exit 77

@@ -1,0 +1,30 @@
+/* The trials that every operator must pass. test_conformance.c has the table. */
+#ifndef TESTS_FLOW_CONFORMANCE_H
+#define TESTS_FLOW_CONFORMANCE_H
+#include "flow/story.h"
+
+/* The input is of unique_t: 1, 2, 2 and 3 at 10, 20, 30 and 40 ms, and its end at 50 ms. An
+ * operator's own timers stay clear of multiples of 5 ms, where the trials fail and cancel. */
+typedef struct {
+    flow_t *(*apply)(flow_t *input);
+    const char *output;   /* with times, and last that of the end: "1@10 3@40 @50" */
+    const char *empty;    /* the items for an input that ends at once, if there are any */
+    const char *burst;    /* the items for one that takes no time, if they are not those above */
+    const char *recovery; /* if set, a failure upstream gives these items, and success */
+    bool retries;         /* a failure upstream is met twice */
+    bool uses_threads;    /* which the virtual clock does not wait for */
+} operator_t;
+
+void assert_conforms(const operator_t *row);
+
+/* A row of the table: `expression` applies the operator to `input`. */
+#define OPERATOR(name, expression, ...)                                     \
+    static flow_t *apply_##name(flow_t *input)                              \
+    {                                                                       \
+        return expression;                                                  \
+    }                                                                       \
+    TEST(name)                                                              \
+    {                                                                       \
+        assert_conforms(&(operator_t){.apply = apply_##name, __VA_ARGS__}); \
+    }
+#endif

@@ -1,0 +1,49 @@
+#include "flow/story.h"
+#include "support/memory.h"
+
+static flow_list_t list_up_to(int last)
+{
+    flow_list_t list = flow_list_of(FLOW_TYPE(owned_t));
+    for (int value = 1; value <= last; value++) {
+        owned_t item = owned_new(value);
+        ck_assert_ok(flow_list_append(&list, FLOW_SLOT(&item)));
+        ck_assert_uint_eq(item.id, 0);
+    }
+    return list;
+}
+
+TEST(a_list_grows_and_owns_its_items)
+{
+    flow_list_t list = list_up_to(1000);
+    ck_assert_int_eq(FLOW_LIST_ITEMS(owned_t, &list)[999].value, 1000);
+    ck_assert_ptr_null(FLOW_LIST_ITEMS(unique_t, &list));
+    ck_assert_ptr_null(flow_list_at(&list, 1000));
+    flow_list_clear(&list);
+    ck_assert(list.count == 0 && list.type && items_alive() == 0);
+}
+
+TEST(a_copy_is_equal_and_one_that_fails_leaves_nothing)
+{
+    const flow_type_t *type = FLOW_TYPE(flow_list_t);
+    flow_list_t list = list_up_to(3), copy, shorter = list_up_to(2);
+    items_fail_copy_after(2);
+    ck_assert_status(flow_type_copy(type, &copy, &list), -ENOMEM);
+    ck_assert_int_eq(items_alive(), 5);
+    ck_assert_ok(flow_type_copy(type, &copy, &list));
+    ck_assert(flow_type_equal(type, &copy, &list) && !flow_type_equal(type, &shorter, &list));
+    flow_list_clear(&list);
+    flow_list_clear(&copy);
+    flow_list_clear(&shorter);
+}
+
+TEST(an_item_that_is_refused_stays_with_the_caller)
+{
+    memory_fail_after(0);
+    flow_list_t list = flow_list_of(FLOW_TYPE(owned_t)), untyped = {0};
+    owned_t item = owned_new(1);
+    ck_assert_status(flow_list_append(&list, FLOW_SLOT(&item)), -ENOMEM);
+    ck_assert_status(flow_list_append(&untyped, FLOW_SLOT(&item)), FLOW_EMISUSE);
+    ck_assert_status(flow_list_append(&list, FLOW_SLOT(&(int){1})), FLOW_ETYPE);
+    ck_assert_status(flow_list_reserve(&list, SIZE_MAX / 4), -ENOMEM);
+    ck_assert(value_of(&item) == 1 && list.count == 0);
+}
