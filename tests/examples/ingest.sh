@@ -9,10 +9,7 @@ has_rows() { [[ $(query "SELECT count(*) >= $1 FROM events" 2>/dev/null) == 1 ]]
 has_retried() { (($(grep -c 'retrying$' err) >= $1)); }
 
 start() {
-    : >err
-    "$build/examples/ingest" events.db "$1" >out 2>err 3>&- &
-    pid=$!
-    trap 'kill -KILL "$pid"' EXIT
+    spawn "$build/examples/ingest" events.db "$1" 3>&-
 }
 
 # Has another process open a transaction with the statements $1, until unlock.

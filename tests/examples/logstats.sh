@@ -194,7 +194,7 @@ test_hours_take_times_in_any_order_and_zone() {
 test_stats() {
     run "$logstats" --tsv --stats "$sample"
     diff -u "$expected" out
-    grep -E '^parse +60 ' err
+    grep -E '^ +60 .* parse' err
 }
 
 test_follow_goes_through_rotation_and_truncation() {
@@ -213,12 +213,12 @@ test_follow_goes_through_rotation_and_truncation() {
     assert_empty err
 }
 
-# The malformed line at the end says when the rest has been counted.
+# The complaint about the malformed line says that those before it have been counted.
 test_sigint_prints_the_totals_so_far() {
     mkfifo pipe
     exec 3<>pipe
     spawn "$logstats" --tsv <pipe
-    { cat "$sample"; echo 'the end'; } >&3
+    { cat "$sample"; echo 'the end'; head -c 2000000 /dev/zero | tr '\0' '\n'; } >&3
     wait_until grep -qs malformed err
     interrupt
     assert_status 130
@@ -232,7 +232,7 @@ ours, theirs = os.openpty()
 with subprocess.Popen([sys.argv[1], "--tsv"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                       stderr=theirs) as logstats:
     os.close(theirs)
-    logstats.stdin.write(open(sys.argv[2], "rb").read())
+    logstats.stdin.write(open(sys.argv[2], "rb").read() + b"\n" * 2000000)
     logstats.stdin.flush()
     shown = b""
     while b"60 requests so far" not in shown:

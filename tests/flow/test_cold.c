@@ -78,6 +78,7 @@ TEST(flow_3_only_the_collectors_coroutine_may_emit)
     assert_story_fails(flow_build(OWNED, FLOW_BLOCK(emit_from_a_child)), FLOW_EMISUSE, "flow_emit");
 }
 
+/* FLOW_TRY does not catch a cancellation. */
 FLOW_FN(emit_stubbornly, (), (owned_t item, int value))
 {
     for (self->value = 1; self->value <= 3; self->value++) {

@@ -40,7 +40,7 @@ wait_until() {
 
 # Runs a command in the background, as `run` would, with its process in $pid.
 spawn() {
-    : >out
+    : >out 2>err
     "$@" <&0 >out 2>err &
     pid=$!
     trap 'kill -KILL "$pid"' EXIT

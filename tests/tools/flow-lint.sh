@@ -44,4 +44,11 @@ test_usage() {
     assert_contains err usage:
 }
 
+test_the_debug_mode_shows_a_lost_local() {
+    FLOW_DEBUG=0 run "$build/tests/tools/lost_local"
+    assert_lines out 42
+    FLOW_DEBUG=1 run "$build/tests/tools/lost_local"
+    [[ -s out && $(<out) != 42 ]] || fail 'the local survived'
+}
+
 run_tests
