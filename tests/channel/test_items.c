@@ -156,16 +156,15 @@ SCENARIO(an_output_on_the_c_stack_is_refused_every_time,
     self->channel = channel_of(2);
     fill(self->channel, 1, 1);
     REFUSED(flow_receive, self->channel, FLOW_SLOT(&item));
-    REFUSED(flow_receive_many, self->channel, FLOW_SLOT(&item), 1,
-            &self->count); /* flow-lint: allow */
+    /* flow-lint: allow */
+    REFUSED(flow_receive_many, self->channel, FLOW_SLOT(&item), 1, &self->count);
     REFUSED(flow_receive_many, self->channel, FLOW_SLOT(&self->item), 1, &count);
     REFUSED(flow_send_many, self->channel, FLOW_SLOT(&item), 1); /* flow-lint: allow */
     REFUSED(flow_select, &selected, FLOW_CASES(flow_case_timeout(0)));
-    REFUSED(flow_select, &self->selected,
-            FLOW_CASES(flow_case_timeout(0),
-                       flow_case_receive(self->channel, FLOW_SLOT(&item)))); /* flow-lint: allow */
-    REFUSED(flow_select_unbiased, &self->selected,
-            FLOW_CASES(flow_case_send(self->channel, FLOW_SLOT(&item)))); /* flow-lint: allow */
+    REFUSED(flow_select, &self->selected, /* flow-lint: allow */
+            FLOW_CASES(flow_case_timeout(0), flow_case_receive(self->channel, FLOW_SLOT(&item))));
+    REFUSED(flow_select_unbiased, &self->selected, /* flow-lint: allow */
+            FLOW_CASES(flow_case_send(self->channel, FLOW_SLOT(&item))));
     FLOW_CATCHING(&self->status) {
         FLOW_RECEIVE_EACH(self->channel, &item) { /* flow-lint: allow */
             trace("body");
