@@ -129,6 +129,14 @@ static tally_key_t path_of(cursor_t request)
     return tally_key(target.at, length(target));
 }
 
+/* In a file whose lines end in a bare CR, all but the first would pass for further fields. */
+static bool has_another_request(cursor_t rest)
+{
+    const char *time;
+    rest.at = find(rest, '\r');
+    return length(rest) > 0 && skip_to_request(&rest, &time);
+}
+
 line_kind_t parse_line(const char *line, size_t size, request_t *request)
 {
     static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
@@ -149,6 +157,8 @@ line_kind_t parse_line(const char *line, size_t size, request_t *request)
         return LINE_BAD_STATUS;
     if (!read_bytes(&text, &request->bytes))
         return LINE_BAD_BYTES;
+    if (has_another_request(text))
+        return LINE_SEVERAL;
     request->client = tally_key(client.at, length(client));
     request->path = path_of(quoted);
     return LINE_REQUEST;
@@ -162,6 +172,7 @@ const char *line_problem(line_kind_t kind)
         [LINE_OPEN_QUOTE] = "the request has no closing quote",
         [LINE_BAD_STATUS] = "the status is not three digits",
         [LINE_BAD_BYTES] = "the size is neither a 64-bit number nor -",
+        [LINE_SEVERAL] = "it is several lines that end in CR: convert them to LF or CRLF",
     };
     return problems[kind];
 }

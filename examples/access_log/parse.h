@@ -25,6 +25,7 @@ typedef enum {
     LINE_OPEN_QUOTE,
     LINE_BAD_STATUS,
     LINE_BAD_BYTES,
+    LINE_SEVERAL,
 } line_kind_t;
 
 /* For LINE_REQUEST, fills `*request`, which points into `line`. Any thread. */

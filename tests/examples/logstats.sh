@@ -47,6 +47,15 @@ test_ways_of_saving_change_nothing() {
     done
 }
 
+test_lines_that_end_in_a_bare_cr_are_not_taken_for_one() {
+    tr '\n' '\r' <"$sample" >cr.log
+    run "$logstats" --tsv cr.log
+    assert_contains err 'cr.log:1: malformed: it is several lines'
+    lines $'"GET / HTTP/1.1" 200 1 "a\rb"' >agent.log
+    run "$logstats" --tsv agent.log
+    assert_empty err
+}
+
 test_empty_input() {
     run "$logstats" --tsv /dev/null
     assert_lines out 'requests\t0' 'malformed\t0' 'bytes\t0' 'clients\t0'

@@ -152,6 +152,25 @@ static flow_t *named(flow_t *input)
     return flow;
 }
 
+FLOW_FN(through_sharing, (flow_t *input), (flow_shared_t *shared))
+{
+    self->shared = FLOW_SHARE_IN(flow_ref(self->input), flow_scope_of(co),
+                                 .start = FLOW_SHARE_LAZILY, .closes = true);
+    FLOW_DEFER {
+        flow_shared_unref(self->shared);
+    }
+    if (!self->shared)
+        return -ENOMEM;
+    FLOW_EMIT_ALL(flow_from_shared(self->shared));
+}
+FLOW_END
+
+static flow_t *shared(flow_t *input)
+{
+    return flow_operator(__func__, input, FLOW_TYPE(owned_t),
+                         FLOW_BLOCK(through_sharing, .input = input));
+}
+
 static int at_once = 0, soon = 2, late = 13;
 
 /* ---- In the collector's coroutine ------------------------------------------------------------ */
@@ -206,6 +225,7 @@ OPERATOR(conflate, flow_conflate(input), .output = SAME, .burst = "1 3")
 OPERATOR(named, named(input), .output = SAME)
 OPERATOR(channel_flow, flow_concurrent(WRAP(emit_all)), .output = SAME)
 OPERATOR(produce_in, WRAP(through_a_channel), .output = SAME)
+OPERATOR(share_in, shared(flow_map(input, &to_owned, NULL)), .output = SAME)
 OPERATOR(merge, flow_merge(input, unique_story("~23 9")),
          .output = "1@10 2@20 9@23 2@30 3@40 @50", .empty = "9", .burst = "1 2 2 3 9")
 OPERATOR(race, flow_race(unique_story("~23 9"), input), .output = SAME, .empty = "9")

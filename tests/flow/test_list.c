@@ -22,6 +22,15 @@ TEST(a_list_grows_and_owns_its_items)
     ck_assert(list.count == 0 && list.type && items_alive() == 0);
 }
 
+TEST(many_items_move_to_the_end_at_once)
+{
+    flow_list_t list = list_up_to(1), more = list_up_to(100);
+    ck_assert_ok(flow_list_append_many(&list, FLOW_SLOT(FLOW_LIST_ITEMS(owned_t, &more)), 100));
+    flow_list_clear(&more);
+    ck_assert(items_alive() == 101 && FLOW_LIST_ITEMS(owned_t, &list)[100].value == 100);
+    flow_list_clear(&list);
+}
+
 TEST(a_copy_is_equal_and_one_that_fails_leaves_nothing)
 {
     const flow_type_t *type = FLOW_TYPE(flow_list_t);

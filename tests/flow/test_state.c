@@ -38,6 +38,8 @@ SCENARIO(state_1_there_is_always_a_value_and_a_setter_never_waits, (flow_state_t
     SLEEP(50);
     assert_trace("1 100@10");
     ck_assert_uint_eq(flow_state_subscription_count(self->state), 1);
+    LISTEN(flow_state_subscription_counts(self->state), "n");
+    assert_trace("n1@50");
 }
 FLOW_END
 

@@ -123,3 +123,16 @@ TEST(kept_line_is_a_slice_until_it_is_compacted)
     ck_assert_mem_eq(line.data, "kept", 4);
     flow_bytes_unref(&line);
 }
+
+TEST(a_slice_is_cut_to_its_buffer_and_outlives_it)
+{
+    flow_bytes_t whole;
+    ck_assert_ok(flow_bytes_new(&whole, "abcdef", 6));
+    flow_bytes_t tail = flow_bytes_slice(&whole, 4, SIZE_MAX),
+                 none = flow_bytes_slice(&whole, 7, 1);
+    flow_bytes_unref(&whole);
+    ck_assert(tail.size == 2 && none.size == 0);
+    ck_assert_mem_eq(tail.data, "ef", 2);
+    flow_bytes_unref(&tail);
+    flow_bytes_unref(&none);
+}

@@ -171,3 +171,42 @@ TEST_LOOP(cancelled_look_up_leaves_nothing, PLACES)
     ck_assert_ok(flow_shutdown());
     ck_assert_int_eq(open_descriptors(), before);
 }
+
+FLOW_FN(take_connection, (int listener, flow_socket_t *out), ())
+{
+    FLOW_AWAIT(flow_first(co, flow_connections(self->listener), FLOW_SLOT(self->out)));
+}
+FLOW_END
+
+FLOW_FN(run_out_of_descriptors, (),
+        (server_t server, flow_socket_t client, flow_socket_t accepted, struct rlimit usual))
+{
+    self->server.host = loopback;
+    FLOW_CALL(start, .server = &self->server);
+    FLOW_CALL(connect_to, .server = &self->server, .out = &self->client);
+    int lowest_free = dup(flow_socket_fd(&self->client));
+    close(lowest_free);
+    getrlimit(RLIMIT_NOFILE, &self->usual);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free, self->usual.rlim_max});
+
+    flow_status_t status;
+    FLOW_TRY(&status, flow_accept(co, flow_socket_fd(&self->server.listener), &self->accepted));
+    ck_assert_status(status, -EMFILE);
+    FLOW_SCOPE {
+        FLOW_LAUNCH(FLOW_BLOCK(take_connection, .listener = flow_socket_fd(&self->server.listener),
+                               .out = &self->accepted));
+        FLOW_AWAIT(flow_delay(co, FLOW_SECONDS(1)));
+        ck_assert_int_eq(flow_socket_fd(&self->accepted), -1);
+        setrlimit(RLIMIT_NOFILE, &self->usual);
+    }
+    ck_assert_int_ge(flow_socket_fd(&self->accepted), 0);
+    flow_socket_close(&self->accepted);
+    flow_socket_close(&self->client);
+    flow_socket_close(&self->server.listener);
+}
+FLOW_END
+
+TEST(a_connection_waits_while_descriptors_have_run_out)
+{
+    ck_assert_ok(flow_run_test(FLOW_BLOCK(run_out_of_descriptors)));
+}
