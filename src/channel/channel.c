@@ -179,13 +179,6 @@ flow_status_t flow_channel_on_close(flow_channel_t *channel,
                                            "already: do both jobs in one");
 }
 
-flow_status_t flow_cause_restore(flow_cause_t cause)
-{
-    flow_status_t status = flow_cause_is_set(cause) ? flow_cause_raise(cause) : FLOW_OK;
-    flow_cause_clear(&cause);
-    return status;
-}
-
 flow_status_t flow_channel_missing(const char *who)
 {
     return flow_fail(FLOW_EMISUSE, "%s: the channel is NULL: check the call that made it", who);

@@ -43,10 +43,6 @@ struct flow_channel {
     atomic_size_t references;
 };
 
-/* Takes `cause`, raises it if it is a failure, and returns its status. A failure is captured while
- * users' callbacks run, since a call of theirs that fails would replace its message. */
-flow_status_t flow_cause_restore(flow_cause_t cause);
-
 flow_status_t flow_channel_missing(const char *who);
 
 static inline flow_status_t flow_check_send(const flow_channel_t *channel, flow_slot_t item,

@@ -160,8 +160,7 @@ static flow_status_t await_step(flow_co_t *co, flow_frame_t *frame, void *self,
         unwatch(all, status);
     }
     flow_spin_unlock(&all->lock);
-    status = flow_cause_raise(all->failure);
-    flow_cause_clear(&all->failure);
+    status = flow_cause_restore(all->failure);
     if (status == FLOW_EABORTED && flow_is_cancelled(co))
         return FLOW_ECANCELLED; /* the jobs were cancelled along with the caller */
     return status == FLOW_OK && all->first.at ? take_results(all) : status;

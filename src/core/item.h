@@ -28,6 +28,12 @@ static inline void *flow_item_at(const flow_type_t *type, void *items, size_t in
     return (char *)items + index * type->size;
 }
 
+/* The bytes in which flow_align() finds room for `count` items. */
+static inline size_t flow_room_for(const flow_type_t *type, size_t count)
+{
+    return count * type->size + type->align - 1;
+}
+
 static inline void flow_item_move(const flow_type_t *type, void *to, void *from)
 {
     size_t size = type->size;
@@ -59,6 +65,13 @@ static inline bool flow_type_is_move_only(const flow_type_t *type)
 static inline bool flow_slot_is_const(flow_slot_t slot)
 {
     return (slot.kind & FLOW_CONST_) != 0;
+}
+
+/* A slot from which an item is copied. */
+static inline flow_slot_t flow_slot_to_copy(flow_slot_t slot)
+{
+    slot.kind |= FLOW_CONST_;
+    return slot;
 }
 
 /* Moves the item of a checked slot to `to`, or copies it if the slot is const. */

@@ -112,10 +112,7 @@ static flow_status_t await_step(flow_co_t *co, flow_frame_t *frame, void *self,
     if (status == FLOW_OK)
         return flow_prefer_cancellation(co, flow_job_take_result(await->job, await->out));
     flow_cause_t failure = flow_job_failure(await->job); /* ASYNC-3 */
-    if (flow_cause_is_set(failure))
-        status = flow_cause_raise(failure);
-    flow_cause_clear(&failure);
-    return status;
+    return flow_cause_is_set(failure) ? flow_cause_restore(failure) : status;
 }
 
 static flow_status_t await(flow_co_t *co, flow_job_t *job, flow_slot_t out)

@@ -91,9 +91,7 @@ static flow_status_t announce(flow_cause_t failure, flow_status_t status)
 {
     if (FLOW_LIKELY(!flow_cause_is_set(failure)))
         return flow_is_failure(status) ? flow_raise(status) : status;
-    status = flow_cause_raise(failure);
-    flow_cause_clear(&failure);
-    return status;
+    return flow_cause_restore(failure);
 }
 
 flow_status_t flow_scope_outcome(flow_scope_t *scope)

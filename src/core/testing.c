@@ -90,9 +90,7 @@ static flow_status_t run(flow_block_t block, const flow_test_options_t *options,
     if (status != FLOW_EABORTED || !flow_cause_is_set(outcome))
         flow_cause_add(&outcome, flow_cause_capture(status));
     flow_cause_add(&outcome, test.unhandled);
-    status = flow_cause_raise(outcome);
-    flow_cause_clear(&outcome);
-    return status;
+    return flow_cause_restore(outcome);
 }
 
 flow_status_t flow_run_test(flow_block_t block)

@@ -41,13 +41,6 @@ static inline bool flow_box_equal(const flow_box_t *a, const flow_box_t *b)
     return a == b || (a && b && flow_type_equal(a->type, a->item, b->item));
 }
 
-/* A slot from which an item is copied. */
-static inline flow_slot_t flow_slot_to_copy(flow_slot_t slot)
-{
-    slot.kind |= FLOW_CONST_;
-    return slot;
-}
-
 static inline flow_slot_t flow_box_view(const flow_box_t *box)
 {
     return flow_slot_to_copy(flow_slot_of(box->type, box->item));

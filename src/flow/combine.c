@@ -91,11 +91,8 @@ static flow_status_t list_each(flow_stage_t *stage, void *item, void *out)
     flow_list_t *list = out;
     *list = flow_list_of(listing->type);
     flow_status_t status = flow_list_reserve(list, listing->count);
-    for (size_t i = 0; i < listing->count && status == FLOW_OK; i++) {
-        flow_slot_t original = slots[i];
-        original.kind |= FLOW_CONST_;
-        status = flow_list_append(list, original);
-    }
+    for (size_t i = 0; i < listing->count && status == FLOW_OK; i++)
+        status = flow_list_append(list, flow_slot_to_copy(slots[i]));
     if (status != FLOW_OK)
         flow_list_clear(list);
     return status;

@@ -142,9 +142,7 @@ static flow_status_t refuse(flow_shared_t *hub, aftermath_t *after)
 {
     flow_cause_t end = flow_cause_ref(hub->end);
     unlock(hub, after);
-    flow_status_t status = flow_cause_raise(end);
-    flow_cause_clear(&end);
-    return status;
+    return flow_cause_restore(end);
 }
 
 /* ---- Making and ending ----------------------------------------------------------------------- */

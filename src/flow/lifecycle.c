@@ -151,8 +151,7 @@ static flow_status_t conclude(flow_status_t upstream, flow_cause_t ending, flow_
     if (flow_is_failure(upstream))
         flow_cause_add(&failure, flow_cause_ref(ending));
     if (flow_cause_is_set(failure))
-        status = flow_cause_raise(failure);
-    flow_cause_clear(&failure);
+        status = flow_cause_restore(failure);
     flow_cause_clear(&ending);
     return status;
 }

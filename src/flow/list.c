@@ -3,12 +3,6 @@
 #include <errno.h>
 #include <flow/list.h>
 
-/* The block has room to align the array. */
-static size_t memory_size(const flow_type_t *type, size_t capacity)
-{
-    return capacity * type->size + type->align - 1;
-}
-
 static flow_status_t check_list(const flow_list_t *list, const char *who)
 {
     if (FLOW_UNLIKELY(!list || !list->type))
@@ -23,13 +17,13 @@ static flow_status_t reserve(flow_list_t *list, size_t more, const char *who)
     const flow_type_t *type = list->type;
     size_t most = (PTRDIFF_MAX - type->align) / type->size;
     size_t capacity = flow_max(list->count + more, flow_min(2 * list->capacity_, most));
-    void *memory = more <= most - list->count ? flow_alloc(memory_size(type, capacity)) : NULL;
+    void *memory = more <= most - list->count ? flow_alloc(flow_room_for(type, capacity)) : NULL;
     if (!memory)
         return flow_fail(-ENOMEM, "%s: no memory for %zu more items of %s", who, more, type->name);
     void *items = flow_align(memory, type->align);
     if (list->count)
         memcpy(items, list->items, list->count * type->size);
-    flow_free(list->memory_, memory_size(type, list->capacity_));
+    flow_free(list->memory_, flow_room_for(type, list->capacity_));
     *list = (flow_list_t){items, list->count, type, capacity, memory};
     return FLOW_OK;
 }
@@ -95,7 +89,7 @@ void flow_list_clear(flow_list_t *list)
     if (!list || !list->memory_)
         return;
     flow_items_drop(list->type, list->items, list->count);
-    flow_free(list->memory_, memory_size(list->type, list->capacity_));
+    flow_free(list->memory_, flow_room_for(list->type, list->capacity_));
     *list = flow_list_of(list->type);
 }
 

@@ -87,10 +87,4 @@ static inline size_t flow_span_length(const flow_type_t *type)
 {
     return flow_max(1, flow_min(512, 16384 / type->size));
 }
-
-/* The bytes in which flow_align() finds room for `count` items. */
-static inline size_t flow_room_for(const flow_type_t *type, size_t count)
-{
-    return count * type->size + type->align - 1;
-}
 #endif

@@ -61,9 +61,8 @@ FLOW_FN(from_array, (const flow_list_t *list), (size_t next))
             self->next += count;
             FLOW_AWAIT(flow_emit_many(co, first, count));
         } else {
-            first.kind |= FLOW_CONST_;
             self->next++;
-            FLOW_AWAIT(flow_emit(co, first));
+            FLOW_AWAIT(flow_emit(co, flow_slot_to_copy(first)));
         }
     }
 }
@@ -78,8 +77,7 @@ static void release_list(void *list)
 static flow_status_t copy_array(flow_list_t *list, const void *items, size_t count)
 {
     const flow_type_t *type = list->type;
-    flow_slot_t item = flow_slot_of(type, (void *)(uintptr_t)items);
-    item.kind |= FLOW_CONST_;
+    flow_slot_t item = flow_slot_to_copy(flow_slot_of(type, (void *)(uintptr_t)items));
     if (flow_list_reserve(list, count) != FLOW_OK)
         return flow_fail(-ENOMEM, "flow_from_array: no memory for %zu items", count);
     if (is_plain(type))

@@ -190,6 +190,13 @@ flow_status_t flow_cause_raise(flow_cause_t cause)
     return flow_cause_is_set(cause) ? receive(flow_cause_ref(cause)) : FLOW_OK;
 }
 
+flow_status_t flow_cause_restore(flow_cause_t cause)
+{
+    flow_status_t status = flow_cause_raise(cause);
+    flow_cause_clear(&cause);
+    return status;
+}
+
 flow_status_t flow_raise(flow_status_t status)
 {
     return status < 0 ? receive(flow_cause_bare(status)) : status;

@@ -28,6 +28,9 @@ void flow_cause_clear(flow_cause_t *cause);
 flow_cause_t flow_cause_capture(flow_status_t status);
 /* Makes `cause`, which is borrowed, the failure last received here. Returns its status. */
 flow_status_t flow_cause_raise(flow_cause_t cause);
+/* The same, but takes `cause`. A failure is captured while users' callbacks run, since a call of
+ * theirs that fails would replace its message. */
+flow_status_t flow_cause_restore(flow_cause_t cause);
 /* Returns `status`, and makes sure that no earlier message is taken for its own. */
 flow_status_t flow_raise(flow_status_t status);
 
