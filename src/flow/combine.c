@@ -53,12 +53,7 @@ static flow_status_t pair_each(flow_stage_t *stage, void *item, void *out)
     return status;
 }
 
-/* Runs `fn`, whose arguments are those of sources_t, and combines what it lends. */
-typedef struct {
-    flow_t *const *flows;
-    size_t count;
-} sources_t;
-
+/* Runs `fn`, whose argument is a flow_sources_t, and combines what it lends. */
 static flow_t *pair(const char *name, const flow_fn_t *fn, unsigned keeps, flow_t *first,
                     flow_t *second, const flow_combiner_t *combiner, void *arg)
 {
@@ -69,7 +64,7 @@ static flow_t *pair(const char *name, const flow_fn_t *fn, unsigned keeps, flow_
         if (pairing.copies & 1U << i)
             flows[i] = flow_expect_copyable(name, flows[i]);
     }
-    sources_t sources = {.count = 2};
+    flow_sources_t sources = {.count = 2};
     flow_t *holder = flow_hold(name, flows, 2, &sources.flows);
     if (!combiner)
         return flow_refuse(holder, flow_fail(FLOW_EMISUSE, "%s: the combiner is NULL", name));
@@ -106,7 +101,7 @@ static void cut(void *cutoff, flow_status_t cause)
     flow_cutoff_cut(cutoff);
 }
 
-FLOW_FN(zip, (sources_t sources), (flow_slot_t slots[2], flow_channel_t *seconds, flow_cutoff_t cutoff))
+FLOW_FN(zip, (flow_sources_t sources), (flow_slot_t slots[2], flow_channel_t *seconds, flow_cutoff_t cutoff))
 {
     FLOW_LOCAL_SLOT(&self->slots[1], flow_item_type(self->sources.flows[1]));
     FLOW_SCOPE {
@@ -191,7 +186,7 @@ static void post(board_t *board, update_t *update)
     } while (!again && flow_try_receive(board->updates, FLOW_SLOT(update)) == FLOW_OK);
 }
 
-FLOW_FN(combine, (sources_t sources), (board_t board, update_t update))
+FLOW_FN(combine, (flow_sources_t sources), (board_t board, update_t update))
 {
     if (!self->sources.count)
         return FLOW_OK;
@@ -223,7 +218,7 @@ flow_t *flow_combine(flow_t *first, flow_t *second, const flow_combiner_t *combi
 
 flow_t *flow_combine_all(const flow_type_t *type, flow_t *const *flows, size_t count)
 {
-    sources_t sources = {.count = count};
+    flow_sources_t sources = {.count = count};
     flow_t *holder = flow_hold_all(__func__, type, flows, count, &sources.flows);
     if (type && flow_type_is_move_only(type))
         return flow_refuse(holder, flow_fail(FLOW_ETYPE, "%s: it copies items, and %s is move-only",
@@ -237,7 +232,7 @@ flow_t *flow_combine_all(const flow_type_t *type, flow_t *const *flows, size_t c
 
 /* ---- With the latest ------------------------------------------------------------------------- */
 
-FLOW_FN(with_latest_from, (sources_t sources), (flow_slot_t slots[2], flow_channel_t *others, bool known))
+FLOW_FN(with_latest_from, (flow_sources_t sources), (flow_slot_t slots[2], flow_channel_t *others, bool known))
 {
     FLOW_LOCAL_SLOT(&self->slots[1], flow_item_type(self->sources.flows[1]));
     FLOW_LOCAL_CHANNEL(&self->others, flow_item_type(self->sources.flows[1]), 1, FLOW_DROP_OLDEST);

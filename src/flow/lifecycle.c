@@ -1,25 +1,12 @@
 #include "core/item.h"
 #include "core/scope.h"
 #include "flow/ending.h"
+#include "flow/recipe.h"
 #include <flow/lifecycle.h>
-
-/* The arguments of every producer here. */
-typedef struct {
-    flow_t *upstream;
-    const flow_block_t *block;
-} hook_t;
-
-static flow_t *hook(const char *name, flow_t *flow, const flow_fn_t *producer, flow_block_t block)
-{
-    flow_block_t *clone = flow_block_clone(block);
-    hook_t args = {flow_own_block(name, flow, clone), clone};
-    return flow_operator(name, args.upstream, flow_item_type(args.upstream),
-                         flow_block_of(producer, &args));
-}
 
 /* ---- Without a failure ----------------------------------------------------------------------- */
 
-FLOW_FN(on_start, (hook_t hook), ())
+FLOW_FN(on_start, (flow_hook_t hook), ())
 {
     FLOW_AWAIT(flow_call(co, *self->hook.block));
     FLOW_EMIT_ALL(flow_ref(self->hook.upstream));
@@ -28,10 +15,10 @@ FLOW_END
 
 flow_t *flow_on_start(flow_t *flow, flow_block_t action)
 {
-    return hook(__func__, flow, &on_start_fn_, action);
+    return flow_hook(__func__, flow, flow_item_type(flow), &on_start_fn_, action);
 }
 
-FLOW_FN(on_empty, (hook_t hook), (flow_slot_t item, bool has_items))
+FLOW_FN(on_empty, (flow_hook_t hook), (flow_slot_t item, bool has_items))
 {
     FLOW_COLLECT_ANY(flow_ref(self->hook.upstream), &self->item) {
         self->has_items = true;
@@ -44,7 +31,7 @@ FLOW_END
 
 flow_t *flow_on_empty(flow_t *flow, flow_block_t action)
 {
-    return hook(__func__, flow, &on_empty_fn_, action);
+    return flow_hook(__func__, flow, flow_item_type(flow), &on_empty_fn_, action);
 }
 
 /* ---- Catching -------------------------------------------------------------------------------- */
@@ -66,7 +53,7 @@ flow_status_t flow_ending_catch(flow_co_t *co, flow_ending_t *ending, flow_statu
     return wanted ? FLOW_OK : flow_cause_raise(ending->cause);
 }
 
-FLOW_FN(catch_failure, (hook_t hook), (flow_status_t status, flow_ending_t ending))
+FLOW_FN(catch_failure, (flow_hook_t hook), (flow_status_t status, flow_ending_t ending))
 {
     FLOW_TRY(&self->status, flow_emit_all(co, flow_ref(self->hook.upstream)));
     if (self->status == FLOW_OK)
@@ -82,7 +69,7 @@ FLOW_END
 
 flow_t *flow_catch(flow_t *flow, flow_block_t handler)
 {
-    return hook(__func__, flow, &catch_failure_fn_, handler);
+    return flow_hook(__func__, flow, flow_item_type(flow), &catch_failure_fn_, handler);
 }
 
 /* ---- Completion ------------------------------------------------------------------------------ */
@@ -156,7 +143,7 @@ static flow_status_t conclude(flow_status_t upstream, flow_cause_t ending, flow_
     return status;
 }
 
-FLOW_FN(on_completion, (hook_t hook),
+FLOW_FN(on_completion, (flow_hook_t hook),
         (flow_status_t upstream, flow_status_t action, completion_t completion))
 {
     SETTLE(&self->upstream, flow_emit_all(co, flow_ref(self->hook.upstream)));
@@ -168,5 +155,5 @@ FLOW_END
 
 flow_t *flow_on_completion(flow_t *flow, flow_block_t action)
 {
-    return hook(__func__, flow, &on_completion_fn_, action);
+    return flow_hook(__func__, flow, flow_item_type(flow), &on_completion_fn_, action);
 }

@@ -3,28 +3,30 @@
 #include <flow/combine.h>
 #include <stdatomic.h>
 
-FLOW_FN(merge, (flow_t *const *flows, size_t count), ())
+/* Runs `fn`, whose argument is a flow_sources_t, as a producer whose children emit. */
+static flow_t *together(const char *name, const flow_fn_t *fn, const flow_type_t *type,
+                        flow_t *const *flows, size_t count)
 {
-    for (size_t i = 0; i < self->count; i++)
-        FLOW_LAUNCH(FLOW_BLOCK(flow_pour, .flow = self->flows[i]));
+    flow_sources_t sources = {.count = count};
+    flow_t *holder = flow_hold_all(name, type, flows, count, &sources.flows);
+    return flow_concurrent(flow_operator(name, holder, type, flow_block_of(fn, &sources)));
+}
+
+FLOW_FN(merge, (flow_sources_t sources), ())
+{
+    for (size_t i = 0; i < self->sources.count; i++)
+        FLOW_LAUNCH(FLOW_BLOCK(flow_pour, .flow = self->sources.flows[i]));
 }
 FLOW_END
 
-static flow_t *merged(const char *name, const flow_type_t *type, flow_t *const *flows, size_t count)
-{
-    flow_t *holder = flow_hold_all(name, type, flows, count, &flows);
-    return flow_concurrent(
-        flow_operator(name, holder, type, FLOW_BLOCK(merge, .flows = flows, .count = count)));
-}
-
 flow_t *flow_merge(flow_t *first, flow_t *second)
 {
-    return merged(__func__, flow_item_type(first), FLOW_FLOWS(first, second));
+    return together(__func__, &merge_fn_, flow_item_type(first), FLOW_FLOWS(first, second));
 }
 
 flow_t *flow_merge_all(const flow_type_t *type, flow_t *const *flows, size_t count)
 {
-    return merged(__func__, type, flows, count);
+    return together(__func__, &merge_fn_, type, flows, count);
 }
 
 /* ---- Race ------------------------------------------------------------------------------------ */
@@ -57,37 +59,31 @@ FLOW_FN(contend, (flow_t *flow, race_t *race, size_t index), (flow_span_t span, 
 }
 FLOW_END
 
-FLOW_FN(race, (flow_t *const *flows, size_t count), (race_t race))
+FLOW_FN(race, (flow_sources_t sources), (race_t race))
 {
-    self->race = (race_t){.count = self->count, .won = ATOMIC_FLAG_INIT};
-    if (!self->count)
+    self->race = (race_t){.count = self->sources.count, .won = ATOMIC_FLAG_INIT};
+    if (!self->sources.count)
         return FLOW_OK;
-    FLOW_LOCAL_ARRAY(&self->race.jobs, self->count);
+    FLOW_LOCAL_ARRAY(&self->race.jobs, self->sources.count);
     FLOW_DEFER {
-        for (size_t i = 0; i < self->count; i++)
+        for (size_t i = 0; i < self->sources.count; i++)
             flow_job_unref(self->race.jobs[i]);
     }
-    for (size_t i = 0; i < self->count; i++)
-        FLOW_LAUNCH(FLOW_BLOCK(contend, .flow = self->flows[i], .race = &self->race, .index = i),
-                    .start = FLOW_START_LAZY, .job = &self->race.jobs[i]);
-    for (size_t i = 0; i < self->count; i++)
+    for (size_t i = 0; i < self->sources.count; i++)
+        FLOW_LAUNCH(
+            FLOW_BLOCK(contend, .flow = self->sources.flows[i], .race = &self->race, .index = i),
+            .start = FLOW_START_LAZY, .job = &self->race.jobs[i]);
+    for (size_t i = 0; i < self->sources.count; i++)
         flow_job_start(self->race.jobs[i]);
 }
 FLOW_END
 
-static flow_t *raced(const char *name, const flow_type_t *type, flow_t *const *flows, size_t count)
-{
-    flow_t *holder = flow_hold_all(name, type, flows, count, &flows);
-    return flow_concurrent(
-        flow_operator(name, holder, type, FLOW_BLOCK(race, .flows = flows, .count = count)));
-}
-
 flow_t *flow_race(flow_t *first, flow_t *second)
 {
-    return raced(__func__, flow_item_type(first), FLOW_FLOWS(first, second));
+    return together(__func__, &race_fn_, flow_item_type(first), FLOW_FLOWS(first, second));
 }
 
 flow_t *flow_race_all(const flow_type_t *type, flow_t *const *flows, size_t count)
 {
-    return raced(__func__, type, flows, count);
+    return together(__func__, &race_fn_, type, flows, count);
 }

@@ -1,6 +1,7 @@
 /* One loop, and a block that decides. */
 #include "core/item.h"
 #include "flow/ending.h"
+#include "flow/recipe.h"
 #include "platform/clock.h"
 #include <flow/retry.h>
 #include <flow/time.h>
@@ -12,19 +13,19 @@ size_t flow_attempt(flow_co_t *co)
     return ending ? ending->attempt : 0;
 }
 
-FLOW_FN(retry, (flow_t *upstream, const flow_block_t *decide),
+FLOW_FN(retry, (flow_hook_t hook),
         (flow_status_t status, flow_ending_t ending, int again))
 {
     FLOW_DEFER {
         flow_cause_clear(&self->ending.cause);
     }
     for (;; self->ending.attempt++) {
-        FLOW_TRY(&self->status, flow_emit_all(co, flow_ref(self->upstream)));
+        FLOW_TRY(&self->status, flow_emit_all(co, flow_ref(self->hook.upstream)));
         if (self->status == FLOW_OK)
             return FLOW_OK;
         FLOW_CHECK(flow_ending_catch(co, &self->ending, self->status));
         FLOW_AWAIT(flow_call_on_into(co, FLOW_SLOT(&self->again), flow_ending_slot(&self->ending),
-                                     *self->decide));
+                                     *self->hook.block));
         if (!self->again)
             return flow_cause_raise(self->ending.cause);
     }
@@ -33,10 +34,7 @@ FLOW_END
 
 static flow_t *retry_when(const char *name, flow_t *flow, flow_block_t decide)
 {
-    flow_block_t *clone = flow_block_clone(decide);
-    flow = flow_own_block(name, flow, clone);
-    return flow_operator(name, flow, flow_item_type(flow),
-                         FLOW_BLOCK(retry, .upstream = flow, .decide = clone));
+    return flow_hook(name, flow, flow_item_type(flow), &retry_fn_, decide);
 }
 
 flow_t *flow_retry_when(flow_t *flow, flow_block_t decide)

@@ -5,6 +5,12 @@
 #include <errno.h>
 #include <flow/operator.h>
 
+/* The argument of a producer that runs them. */
+typedef struct {
+    flow_t *const *flows;
+    size_t count;
+} flow_sources_t;
+
 /* Takes `flows`, and returns an upstream for flow_operator() that owns them, and `*held`, a copy of
  * the array. It is refused if any of them is. */
 flow_t *flow_hold(const char *name, flow_t *const *flows, size_t count, flow_t *const **held);

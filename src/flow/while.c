@@ -1,5 +1,5 @@
 /* Keeping or dropping the start of a flow, by a count or by a question. */
-#include <flow/operator.h>
+#include "flow/recipe.h"
 #include <flow/slice.h>
 
 typedef struct {
@@ -21,11 +21,11 @@ flow_t *flow_take_while(flow_t *flow, const flow_predicate_t *predicate, void *a
                       .state = FLOW_SLOT(&question));
 }
 
-FLOW_FN(transform_while, (flow_t *upstream, const flow_block_t *per_item),
+FLOW_FN(transform_while, (flow_hook_t hook),
         (flow_slot_t item, int more))
 {
-    FLOW_COLLECT_ANY(flow_ref(self->upstream), &self->item) {
-        FLOW_AWAIT(flow_call_on_into(co, FLOW_SLOT(&self->more), self->item, *self->per_item));
+    FLOW_COLLECT_ANY(flow_ref(self->hook.upstream), &self->item) {
+        FLOW_AWAIT(flow_call_on_into(co, FLOW_SLOT(&self->more), self->item, *self->hook.block));
         if (!self->more)
             break;
     }
@@ -34,10 +34,7 @@ FLOW_END
 
 flow_t *flow_transform_while(flow_t *flow, const flow_type_t *out, flow_block_t per_item)
 {
-    flow_block_t *clone = flow_block_clone(per_item);
-    flow = flow_own_block(__func__, flow, clone);
-    return flow_operator(__func__, flow, out,
-                         FLOW_BLOCK(transform_while, .upstream = flow, .per_item = clone));
+    return flow_hook(__func__, flow, out, &transform_while_fn_, per_item);
 }
 
 static flow_status_t drop_each(flow_stage_t *stage, void *item, void *out)
