@@ -1,6 +1,7 @@
 /* A channel's life: made, closed or cancelled, freed. And what can be asked of it. */
 #include "channel/channel.h"
 #include "platform/memory.h"
+#include "platform/references.h"
 #include <errno.h>
 
 /* A ring starts with room for this many bytes of items, or for one item. */
@@ -51,9 +52,8 @@ flow_channel_t *flow_channel_new(const flow_type_t *type, size_t capacity,
 
 flow_channel_t *flow_channel_ref(flow_channel_t *channel)
 {
-    /* Relaxed: the caller's own reference keeps it alive. */
     if (channel)
-        atomic_fetch_add_explicit(&channel->references, 1, memory_order_relaxed);
+        flow_references_add(&channel->references);
     return channel;
 }
 
@@ -93,8 +93,7 @@ static bool shut(flow_channel_t *channel, flow_cause_t end, bool discarding)
 
 void flow_channel_unref(flow_channel_t *channel)
 {
-    /* Release and acquire: the last holder sees what every other did. */
-    if (!channel || atomic_fetch_sub_explicit(&channel->references, 1, memory_order_acq_rel) != 1)
+    if (!channel || !flow_references_drop(&channel->references))
         return;
     shut(channel, flow_cause_bare(FLOW_EABORTED), true);
     destroy(channel);

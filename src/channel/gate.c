@@ -1,6 +1,7 @@
 #include "channel/gate.h"
 #include "channel/channel.h"
 #include "platform/memory.h"
+#include "platform/references.h"
 #include <errno.h>
 
 struct flow_gate {
@@ -30,16 +31,14 @@ flow_gate_t *flow_gate_new(size_t permits, size_t taken, bool exclusive, const c
 
 flow_gate_t *flow_gate_ref(flow_gate_t *gate)
 {
-    /* Relaxed: the caller's own reference keeps it alive. */
     if (gate)
-        atomic_fetch_add_explicit(&gate->references, 1, memory_order_relaxed);
+        flow_references_add(&gate->references);
     return gate;
 }
 
 void flow_gate_unref(flow_gate_t *gate)
 {
-    /* Release and acquire: the last holder sees what every other did. */
-    if (!gate || atomic_fetch_sub_explicit(&gate->references, 1, memory_order_acq_rel) != 1)
+    if (!gate || !flow_references_drop(&gate->references))
         return;
     flow_text_free(gate->name);
     flow_free(gate, sizeof *gate);

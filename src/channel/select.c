@@ -2,6 +2,7 @@
  * lock at a time; should a case turn out ready meanwhile, it claims itself and starts again. */
 #include "channel/select.h"
 #include "dispatch/timer.h"
+#include "platform/random.h"
 
 typedef struct {
     flow_co_t *co;
@@ -151,14 +152,11 @@ static flow_status_t selecting_step(flow_co_t *co, flow_frame_t *frame, void *se
 
 static const flow_fn_t selecting_fn = FLOW_STEP_FN("flow_select", selecting_t, selecting_step);
 
-/* SplitMix64. Each thread's sequence is fixed, so a run on one thread can be repeated. */
+/* Each thread's sequence is fixed, so a run on one thread can be repeated. */
 static size_t random_below(size_t bound)
 {
-    static FLOW_THREAD_LOCAL uint64_t state;
-    uint64_t x = state += UINT64_C(0x9e3779b97f4a7c15);
-    x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
-    return (size_t)((x ^ x >> 31) % bound);
+    static FLOW_THREAD_LOCAL uint64_t draws;
+    return (size_t)(flow_random_bits(0, draws++) % bound);
 }
 
 static void copy_cases(selecting_t *select, const flow_case_t *cases, size_t count, bool shuffled)

@@ -59,8 +59,7 @@ flow_status_t flow_box_read(const flow_box_t *box, void *out, const char *who)
 
 void flow_box_unref(flow_box_t *box)
 {
-    /* Release and acquire: the last holder sees what every other did. */
-    if (!box || atomic_fetch_sub_explicit(&box->references, 1, memory_order_acq_rel) != 1)
+    if (!box || !flow_references_drop(&box->references))
         return;
     flow_item_drop(box->type, box->item);
     flow_free(box, size_for(box->type));

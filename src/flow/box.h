@@ -3,6 +3,7 @@
 #ifndef FLOW_FLOW_BOX_H
 #define FLOW_FLOW_BOX_H
 #include "core/item.h"
+#include "platform/references.h"
 #include <stdatomic.h>
 
 typedef struct flow_box {
@@ -30,9 +31,8 @@ void flow_box_unref(flow_box_t *box);
 
 static inline flow_box_t *flow_box_ref(flow_box_t *box)
 {
-    /* Relaxed: the caller's reference, or the lock that it holds, keeps it alive. */
     if (box)
-        atomic_fetch_add_explicit(&box->references, 1, memory_order_relaxed);
+        flow_references_add(&box->references);
     return box;
 }
 

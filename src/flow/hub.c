@@ -1,5 +1,6 @@
 #include "flow/hub.h"
 #include "platform/memory.h"
+#include "platform/references.h"
 #include <errno.h>
 
 /* What a change leaves to be done once the lock is released. */
@@ -210,16 +211,14 @@ flow_status_t flow_hub_new(flow_shared_t **made, const flow_type_t *type,
 
 flow_shared_t *flow_shared_ref(flow_shared_t *shared)
 {
-    /* Relaxed: the caller's own reference keeps it alive. */
     if (shared)
-        atomic_fetch_add_explicit(&shared->references, 1, memory_order_relaxed);
+        flow_references_add(&shared->references);
     return shared;
 }
 
 void flow_shared_unref(flow_shared_t *shared)
 {
-    /* Release and acquire: the last holder sees what every other did. */
-    if (!shared || atomic_fetch_sub_explicit(&shared->references, 1, memory_order_acq_rel) != 1)
+    if (!shared || !flow_references_drop(&shared->references))
         return;
     flow_hub_forget(shared);
     flow_shared_unref(shared->counts);

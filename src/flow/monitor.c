@@ -6,6 +6,7 @@
 #include "flow/snapshot.h"
 #include "platform/clock.h"
 #include "platform/memory.h"
+#include "platform/references.h"
 #include <errno.h>
 #include <flow/list.h>
 
@@ -50,16 +51,14 @@ flow_monitor_t *flow_monitor_new(void)
 
 flow_monitor_t *flow_monitor_ref(flow_monitor_t *monitor)
 {
-    /* Relaxed: the caller's own reference keeps it alive. */
     if (monitor)
-        atomic_fetch_add_explicit(&monitor->references, 1, memory_order_relaxed);
+        flow_references_add(&monitor->references);
     return monitor;
 }
 
 void flow_monitor_unref(flow_monitor_t *monitor)
 {
-    /* Release and acquire: the last holder sees what every other did. */
-    if (!monitor || atomic_fetch_sub_explicit(&monitor->references, 1, memory_order_acq_rel) != 1)
+    if (!monitor || !flow_references_drop(&monitor->references))
         return;
     for (flow_link_t *link = monitor->stages.first, *next; link; link = next) {
         next = link->next;

@@ -3,6 +3,7 @@
 #include "flow/ending.h"
 #include "flow/recipe.h"
 #include "platform/clock.h"
+#include "platform/random.h"
 #include <flow/retry.h>
 #include <flow/time.h>
 #include <stdatomic.h>
@@ -44,7 +45,7 @@ flow_t *flow_retry_when(flow_t *flow, flow_block_t decide)
 
 /* ---- A number of times, with waits ----------------------------------------------------------- */
 
-/* From 0 up to 1, by the finalizer of SplitMix64. Without a seed no two draws are related. */
+/* From 0 up to 1. Without a seed no two draws are related. */
 static double draw(uint64_t seed, size_t attempt)
 {
     static atomic_uint draws; /* relaxed: it orders nothing */
@@ -52,10 +53,7 @@ static double draw(uint64_t seed, size_t attempt)
         unsigned number = atomic_fetch_add_explicit(&draws, 1, memory_order_relaxed);
         seed = flow_hash_bytes(&number, sizeof number) ^ (uint64_t)flow_clock_now();
     }
-    uint64_t bits = seed + (attempt + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
+    return (double)(flow_random_bits(seed, attempt) >> 11) * 0x1p-53;
 }
 
 static flow_duration_t wait_before(const flow_backoff_options_t *options, size_t attempt)

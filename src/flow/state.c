@@ -1,6 +1,7 @@
 /* Making, reading and writing state flows. */
 #include "flow/state_plan.h"
 #include "platform/memory.h"
+#include "platform/references.h"
 #include <errno.h>
 #include <flow/operator.h>
 
@@ -40,16 +41,14 @@ flow_status_t flow_state_make(flow_state_t **state, const flow_type_t *type, con
 
 flow_state_t *flow_state_ref(flow_state_t *state)
 {
-    /* Relaxed: the caller's own reference keeps it alive. */
     if (state)
-        atomic_fetch_add_explicit(&state->references, 1, memory_order_relaxed);
+        flow_references_add(&state->references);
     return state;
 }
 
 void flow_state_unref(flow_state_t *state)
 {
-    /* Release and acquire: the last holder sees what every other did. */
-    if (!state || atomic_fetch_sub_explicit(&state->references, 1, memory_order_acq_rel) != 1)
+    if (!state || !flow_references_drop(&state->references))
         return;
     /* Backwards, so that the inputs of each are still held here and the recursion stays shallow. */
     for (size_t i = state->steps - 1; i-- > 0;)
