@@ -33,11 +33,11 @@ flow_t *flow_file_chunks(const char *path, const flow_chunk_options_t *options);
 /** Puts up to `capacity` bytes into `buffer` and their number into `*size`, 0 at the end, or
  * returns a failure. It runs on flow_dispatcher_io(), one call at a time for a collection, and may
  * block. */
-typedef flow_status_t flow_read_fn(void *arg, void *buffer, size_t capacity, size_t *size);
+typedef flow_status_t flow_reader_t(void *arg, void *buffer, size_t capacity, size_t *size);
 /** What `reader` gives, such as a decompressor. `arg` is borrowed: see flow_own(). Cancellation
  * waits for the call in progress. Fails as `reader` does, or with #FLOW_EMISUSE if that reports
  * more than `capacity`. */
-flow_t *flow_reader_chunks(flow_read_fn *reader, void *arg, const flow_chunk_options_t *options);
+flow_t *flow_reader_chunks(flow_reader_t *reader, void *arg, const flow_chunk_options_t *options);
 
 /** @}
  * @name Lines

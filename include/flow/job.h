@@ -59,11 +59,13 @@ FLOW_SUSPENDS flow_job_join(flow_co_t *co, flow_job_t *job);
  * if the job was cancelled; with #FLOW_ETYPE if `out` does not fit; with #FLOW_EMISUSE if the job
  * set no result. An all-zero `out` asks only for the outcome, of any job. */
 FLOW_SUSPENDS flow_job_await(flow_co_t *co, flow_job_t *job, flow_slot_t out);
-/** Joins `count` jobs, one after another, so lazy ones start in turn. The array is copied. */
+/** Joins `count` jobs, one after another, so lazy ones start in turn. The array is copied, and the
+ * jobs are borrowed until it returns. */
 FLOW_SUSPENDS flow_join_all(flow_co_t *co, flow_job_t *const *jobs, size_t count);
 /** Starts `count` jobs and awaits them together. Their results go, in the order of `jobs`, to the
  * array that begins at `first`, which may be all zero. It fails like flow_job_await() as soon as
- * any job does, and cancels none. The array of jobs is copied. */
+ * any job does, and cancels none. The caller owns the results. The array of jobs is copied, and the
+ * jobs are borrowed until it returns. */
 FLOW_SUSPENDS flow_await_all(flow_co_t *co, flow_job_t *const *jobs, size_t count,
                              flow_slot_t first);
 /** What flow_job_await() would give, without waiting: #FLOW_EEMPTY until the job has completed. Any

@@ -118,7 +118,7 @@ flow_t *flow_file_chunks(const char *path, const flow_chunk_options_t *options)
 }
 
 typedef struct {
-    flow_read_fn *read;
+    flow_reader_t *read;
     void *arg;
     const char *name;
     flow_chunker_t chunker;
@@ -155,7 +155,7 @@ FLOW_FN(emit_from_reader, (reader_t reader), ())
 }
 FLOW_END
 
-flow_t *flow_reader_chunks(flow_read_fn *reader, void *arg, const flow_chunk_options_t *options)
+flow_t *flow_reader_chunks(flow_reader_t *reader, void *arg, const flow_chunk_options_t *options)
 {
     if (!reader)
         return flow_refuse(NULL, flow_fail(FLOW_EMISUSE, "%s: the reader is NULL", __func__));
