@@ -3,11 +3,6 @@
 #include "core/job.h"
 #include <errno.h>
 
-flow_sink_t *flow_channel_sink(flow_channel_t *channel)
-{
-    return &channel->sink;
-}
-
 flow_channel_t *flow_producer_channel(flow_co_t *co)
 {
     flow_sink_t *sink = co->top->env ? co->top->env->sink : NULL;

@@ -11,9 +11,6 @@
 flow_status_t flow_channel_feed(flow_channel_t *channel, flow_scope_t *scope, flow_block_t producer,
                                 const flow_launch_options_t *options, const char *who);
 
-/* The sink that sends to `channel`, and lasts as long. Its `many` waits at most once. */
-flow_sink_t *flow_channel_sink(flow_channel_t *channel);
-
 /* Waits for one item, takes what else is ready, up to `limit` (not 0) in all, and sets `*count`.
  * Returns like a step function: it checks for cancellation only if it must wait, and is not charged
  * to the budget. FLOW_ECLOSED always means a normal end. */

@@ -120,8 +120,7 @@ FLOW_END
 
 SCENARIO(comb_13_collect_latest_returns_after_the_last_action, ())
 {
-    FLOW_COLLECT_LATEST(story("1 2 ~20 3"), FLOW_BLOCK(ponder))
-        ;
+    FLOW_COLLECT_LATEST(story("1 2 ~20 3"), FLOW_BLOCK(ponder));
     assert_trace("1... 2... 2! 3... 3!");
     assert_now(30);
 }

@@ -296,8 +296,7 @@ FLOW_DEFINE(terminal, (node_t *node, flow_t *flow), (int item, size_t count, flo
     } else if (is(self->node, "for_each")) {
         FLOW_AWAIT(flow_for_each(co, self->flow, &log_checked, self->node));
     } else if (is(self->node, "collect_latest")) {
-        FLOW_COLLECT_LATEST(self->flow, FLOW_BLOCK(act_on_latest, .node = self->node))
-            ;
+        FLOW_COLLECT_LATEST(self->flow, FLOW_BLOCK(act_on_latest, .node = self->node));
     } else if (is(self->node, "count")) {
         FLOW_AWAIT(flow_count(co, self->flow, &self->count));
         log_item(self->node, (int)self->count);
