@@ -152,7 +152,7 @@ static flow_t *named(flow_t *input)
     return flow;
 }
 
-FLOW_FN(through_sharing, (flow_t *input), (flow_shared_t *shared))
+FLOW_FN(through_sharing, (flow_t *input, bool greets), (flow_shared_t *shared))
 {
     self->shared = FLOW_SHARE_IN(flow_ref(self->input), flow_scope_of(co),
                                  .start = FLOW_SHARE_LAZILY, .closes = true);
@@ -161,14 +161,48 @@ FLOW_FN(through_sharing, (flow_t *input), (flow_shared_t *shared))
     }
     if (!self->shared)
         return -ENOMEM;
-    FLOW_EMIT_ALL(flow_from_shared(self->shared));
+    flow_t *items = flow_from_shared(self->shared);
+    FLOW_EMIT_ALL(self->greets ? flow_on_subscription(items, STORY("9")) : items);
 }
 FLOW_END
 
-static flow_t *shared(flow_t *input)
+FLOW_FN(through_a_state, (flow_t *input), (flow_state_t *state))
+{
+    self->state = flow_state_in(
+        flow_ref(self->input), flow_scope_of(co), FLOW_SLOT(&(owned_t){0}),
+        FLOW_OPTIONS(flow_share_options_t, .start = FLOW_SHARE_LAZILY, .closes = true));
+    FLOW_DEFER {
+        flow_state_unref(self->state);
+    }
+    if (!self->state)
+        return -ENOMEM;
+    FLOW_EMIT_ALL(flow_from_state(self->state));
+}
+FLOW_END
+
+static flow_t *shared(flow_t *input, bool greets)
 {
     return flow_operator(__func__, input, FLOW_TYPE(owned_t),
-                         FLOW_BLOCK(through_sharing, .input = input));
+                         FLOW_BLOCK(through_sharing, .input = input, .greets = greets));
+}
+
+static flow_t *stated(flow_t *input)
+{
+    return flow_operator(__func__, input, FLOW_TYPE(owned_t),
+                         FLOW_BLOCK(through_a_state, .input = input));
+}
+
+FLOW_FN(emit_and_close, (flow_t *input), ())
+{
+    FLOW_EMIT_ALL(flow_ref(self->input));
+    flow_channel_close(flow_producer_channel(co), FLOW_OK);
+}
+FLOW_END
+
+static flow_t *called_back(flow_t *input)
+{
+    flow_t *flow = flow_callback_flow(UNIQUE, FLOW_BLOCK(emit_and_close, .input = input));
+    return flow_own_flow(__func__, flow, input);
 }
 
 static int at_once = 0, soon = 2, late = 13;
@@ -225,7 +259,16 @@ OPERATOR(conflate, flow_conflate(input), .output = SAME, .burst = "1 3")
 OPERATOR(named, named(input), .output = SAME)
 OPERATOR(channel_flow, flow_concurrent(WRAP(emit_all)), .output = SAME)
 OPERATOR(produce_in, WRAP(through_a_channel), .output = SAME)
-OPERATOR(share_in, shared(flow_map(input, &to_owned, NULL)), .output = SAME)
+OPERATOR(callback_flow, called_back(input), .output = SAME)
+OPERATOR(share_in, shared(flow_map(input, &to_owned, NULL), false), .output = SAME)
+OPERATOR(on_subscription, shared(flow_map(input, &to_owned, NULL), true), .output = "9@0 " SAME,
+         .empty = "9")
+OPERATOR(state_in, stated(flow_map(input, &to_owned, NULL)), .output = "0@0 1@10 2@20 3@40 @50",
+         .empty = "0", .burst = "0 3")
+OPERATOR(merge_all, flow_merge_all(UNIQUE, FLOW_FLOWS(unique_story(""), input, unique_story("~23 9"))),
+         .output = "1@10 2@20 9@23 2@30 3@40 @50", .empty = "9", .burst = "1 2 2 3 9")
+OPERATOR(race_all, flow_race_all(UNIQUE, FLOW_FLOWS(unique_story(""), unique_story("~23 9"), input)),
+         .output = SAME, .empty = "9")
 OPERATOR(merge, flow_merge(input, unique_story("~23 9")),
          .output = "1@10 2@20 9@23 2@30 3@40 @50", .empty = "9", .burst = "1 2 2 3 9")
 OPERATOR(race, flow_race(unique_story("~23 9"), input), .output = SAME, .empty = "9")
