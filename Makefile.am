@@ -43,6 +43,7 @@ include doc/local.am
 include tools/local.am
 include tests/tools/local.am
 include tests/kotlin/local.am
+include tests/explore/local.am
 
 if HAVE_CHECK
 include tests/support/local.am

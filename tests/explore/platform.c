@@ -1,0 +1,130 @@
+/* The simulated machine's side of parking, spinning, the clock and pthreads. */
+#include "explore/sim.h"
+#include "platform/clock.h"
+#include "platform/park.h"
+#include "platform/spin.h"
+#include "platform/thread.h"
+#include <limits.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+
+int sim_clock_gettime(clockid_t ignored, struct timespec *now)
+{
+    (void)ignored;
+    *now = flow_timespec(sim_now());
+    return 0;
+}
+
+void flow_park(atomic_uint *word, unsigned value, flow_duration_t deadline)
+{
+    for (sim_step(word); *word == value && sim_now() < deadline; sim_step(word))
+        sim_wait(word, deadline, "an unpark");
+}
+
+void flow_unpark(atomic_uint *word)
+{
+    sim_step(NULL);
+    sim_wake(word);
+}
+
+void flow_spin_for(int64_t span)
+{
+    sim_sleep(1 + sim_random((unsigned)span));
+}
+
+void flow_back_off(unsigned *round)
+{
+    flow_spin_for((int64_t)16 * SIM_STEP_NS << flow_min((*round)++, 12));
+}
+
+/* Soon over, since the races are in going to sleep. */
+bool flow_linger(unsigned *round)
+{
+    ++*round;
+    sim_step(NULL);
+    return sim_random(2);
+}
+
+/* The same everywhere, so that a seed replays on another machine. */
+size_t flow_core_count(void)
+{
+    return 2;
+}
+
+long sim_syscall(long number, ...)
+{
+    va_list arguments;
+    va_start(arguments, number);
+    bool is_query = va_arg(arguments, int) == 0;
+    va_end(arguments);
+    EXPECT(number == SYS_membarrier);
+    sim_step(NULL);
+    return is_query ? INT_MAX : 0;
+}
+
+int sim_once(pthread_once_t *once, void (*set_up)(void))
+{
+    enum { NEW, RUNNING, DONE };
+    while (*once == RUNNING)
+        sim_wait(once, FLOW_FOREVER, "a set-up");
+    if (*once == NEW) {
+        *once = RUNNING;
+        set_up();
+        *once = DONE;
+        sim_wake(once);
+    }
+    return 0;
+}
+
+int sim_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void))
+{
+    (void)before, (void)in_parent, (void)in_child;
+    return 0;
+}
+
+/* A mutex starts as all zero, and its first byte says whether it is held. */
+int sim_mutex_lock(pthread_mutex_t *mutex)
+{
+    for (sim_step(mutex); *(char *)mutex;)
+        sim_wait(mutex, FLOW_FOREVER, "a mutex");
+    *(char *)mutex = true;
+    return 0;
+}
+
+int sim_mutex_unlock(pthread_mutex_t *mutex)
+{
+    *(char *)mutex = false;
+    sim_wake(mutex);
+    sim_step(NULL);
+    return 0;
+}
+
+enum { KEYS = 8 };
+
+static void (*destructors[KEYS])(void *);
+static pthread_key_t key_count;
+static void *values[SIM_THREADS][KEYS];
+
+int sim_key_create(pthread_key_t *key, void (*destructor)(void *))
+{
+    EXPECT(key_count < KEYS);
+    destructors[key_count] = destructor;
+    *key = key_count++;
+    return 0;
+}
+
+int sim_key_set(pthread_key_t key, const void *value)
+{
+    values[(size_t)sim_self()][key] = (void *)value;
+    return 0;
+}
+
+void sim_keys_destroy(void)
+{
+    for (pthread_key_t key = 0; key < key_count; key++) {
+        void *value = values[(size_t)sim_self()][key];
+        sim_key_set(key, NULL);
+        if (value && destructors[key])
+            destructors[key](value);
+    }
+}
