@@ -62,6 +62,15 @@ static unsigned cases_to_try(const record_t *record, const call_t *call)
     return call->unbiased ? 0 : (unsigned)call->selected.index;
 }
 
+/* ASYNC-3: an await that is interrupted while its job is failing reports that failure. */
+static bool is_interrupted_await(const record_t *record, const call_t *call, const model_t *model)
+{
+    bool timed = call->limit > 0 && call->limit != FLOW_FOREVER;
+    return call->cases[0].verb == AWAIT && !call->selects &&
+           (timed || record->doomed < call->ended) && call->selected.status == SOME_FAILURE &&
+           model->job_outcome == SOME_FAILURE;
+}
+
 static bool explains(const history_t *history, const model_t *model);
 
 static bool explains_after_attempt(const history_t *history, const model_t *model, waiter_t who)
@@ -87,7 +96,7 @@ static bool explains_after_step(const history_t *history, const model_t *model, 
         return !model_attempt(history, &next, (waiter_t){actor, progress.tried}) &&
                explains(history, &next);
     }
-    if (call->gave_up) {
+    if (call->gave_up || is_interrupted_await(&history->actors[actor], call, model)) {
         model_give_up(history, &next, actor);
         if (explains(history, &next))
             return true;
