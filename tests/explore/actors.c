@@ -3,7 +3,7 @@
 #include "explore/calls.h"
 #include <limits.h>
 
-enum { MOST_RANDOM_CALLS = 4 };
+enum { MOST_RANDOM_CALLS = 4, MOST_STREAMED_CALLS = 20 };
 
 /* The verbs of a family, each as often as it is to be drawn. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     unsigned channels;
     unsigned select_percent;
     bool has_job, has_lock;
+    bool streams; /* actors make many calls, and most keep to one end of the channel */
 } family_t;
 
 #define VERBS(...) (const verb_t[]){__VA_ARGS__}, sizeof((verb_t[]){__VA_ARGS__}) / sizeof(verb_t)
@@ -29,12 +30,14 @@ static call_t *next_call(unsigned actor)
 
 /* ---- Drawing calls --------------------------------------------------------------------------- */
 
-static case_t draw_case(verb_t last)
+static case_t draw_case(unsigned actor, verb_t last)
 {
     case_t what = {.count = 1};
     do
         what.verb = family->verbs[sim_random(family->verb_count)];
-    while (what.verb > last);
+    while (what.verb > last || (family->streams && what.verb > RECEIVE && sim_random(8)));
+    if (family->streams && what.verb <= RECEIVE)
+        what.verb = actor % 2 ? SEND : RECEIVE;
     if (what.verb == CANCEL_ACTOR)
         what.object = 1 + sim_random(actor_count);
     else
@@ -47,7 +50,7 @@ static case_t draw_case(verb_t last)
 static void draw_call(unsigned actor)
 {
     call_t *call = next_call(actor);
-    *call = (call_t){.cases = {draw_case(SETTLE)}, .case_count = 1};
+    *call = (call_t){.cases = {draw_case(actor, SETTLE)}, .case_count = 1};
     verb_t verb = call->cases[0].verb;
     bool suspends = stage.coroutines[actor];
     if (verb > ACQUIRE || (verb == ACQUIRE && !suspends))
@@ -56,19 +59,24 @@ static void draw_call(unsigned actor)
     call->selects = sim_random(100) < family->select_percent;
     if (call->selects) {
         for (unsigned more = sim_random(MOST_CASES); more > 0; more--)
-            call->cases[call->case_count++] = draw_case(AWAIT);
+            call->cases[call->case_count++] = draw_case(actor, AWAIT);
         call->unbiased = suspends && call->limit > 0 && sim_random(3) == 0;
     } else if (verb == AWAIT) {
         call->limit = suspends || call->limit == 0 ? call->limit : FLOW_FOREVER;
-    } else if (call->limit > 0 ? suspends && verb != ACQUIRE : verb == RECEIVE) {
+    } else if (call->limit > 0 ? suspends && verb != ACQUIRE : verb <= RECEIVE) {
         call->cases[0].count = sim_random(3) ? 1 : 1 + sim_random(MOST_ITEMS);
     }
+}
+
+static unsigned draw_call_count(void)
+{
+    return 1 + sim_random(family->streams ? MOST_STREAMED_CALLS : MOST_RANDOM_CALLS);
 }
 
 static void *thread_actor(void *record)
 {
     unsigned actor = (unsigned)((record_t *)record - stage.history.actors);
-    for (unsigned left = 1 + sim_random(MOST_RANDOM_CALLS); left > 0; left--) {
+    for (unsigned left = draw_call_count(); left > 0; left--) {
         draw_call(actor);
         call_blocking(&stage, actor);
     }
@@ -77,7 +85,7 @@ static void *thread_actor(void *record)
 
 FLOW_FN(coroutine_actor, (unsigned actor), (unsigned left))
 {
-    for (self->left = 1 + sim_random(MOST_RANDOM_CALLS); self->left > 0; self->left--) {
+    for (self->left = draw_call_count(); self->left > 0; self->left--) {
         draw_call(self->actor);
         FLOW_CALL(call_suspending, .stage = &stage, .actor = self->actor);
     }
@@ -89,7 +97,9 @@ FLOW_END
 static flow_status_t direct(verb_t verb, unsigned object)
 {
     call_t *call = next_call(0);
-    *call = (call_t){.cases = {{verb, object, .count = verb != CLOSE}}, .case_count = 1};
+    *call =
+        (call_t){.cases = {{verb, object, .count = verb == RECEIVE ? MOST_ITEMS : verb != CLOSE}},
+                 .case_count = 1};
     call_blocking(&stage, 0);
     return call->selected.status;
 }
@@ -113,11 +123,15 @@ static void set_stage(void)
         record->doomed = record->cancelled = UINT_MAX;
     }
     for (unsigned i = 0; i < family->channels; i++) {
-        stage.channels[i] = any_channel(&stage.history.overflows[i]);
+        const flow_type_t *type =
+            ANY_OF(const flow_type_t *, FLOW_TYPE(token_t), FLOW_TYPE(plain_t), FLOW_TYPE(wide_t));
+        flow_overflow_t overflow = stage.history.overflows[i] = any_overflow();
+        stage.channels[i] = flow_channel_new(
+            type, any_capacity(), FLOW_OPTIONS(flow_channel_options_t, .overflow = overflow));
         stage.history.capacities[i] = flow_channel_capacity(stage.channels[i]);
     }
     if (family->has_job)
-        EXPECT_OK(flow_job_new(&stage.job, FLOW_TYPE(token_t), NULL));
+        EXPECT_OK(flow_job_new(&stage.job, FLOW_TYPE(unique_t), NULL));
     if (family->has_lock)
         make_lock();
 }
@@ -192,6 +206,13 @@ void explore_channel(void)
                            RECEIVE, RECEIVE, RECEIVE, RECEIVE, RECEIVE, RECEIVE, CLOSE,
                            CANCEL_CHANNEL, LENGTH, CANCEL_ACTOR, CANCEL_ACTOR),
                      .channels = 1});
+}
+
+void explore_stream(void)
+{
+    play(
+        &(family_t){VERBS(SEND, SEND, SEND, RECEIVE, RECEIVE, RECEIVE, CLOSE, LENGTH, CANCEL_ACTOR),
+                    .channels = 1, .select_percent = 10, .streams = true});
 }
 
 void explore_select(void)

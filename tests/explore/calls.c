@@ -1,34 +1,62 @@
 #include "explore/calls.h"
 #include <errno.h>
 
+static const flow_type_t *type_of(const stage_t *stage, const case_t *what)
+{
+    return what->verb <= RECEIVE ? flow_channel_type(stage->channels[what->object])
+                                 : FLOW_TYPE(unique_t);
+}
+
+static token_t *item_of(stage_t *stage, const call_t *call, const case_t *what, unsigned index)
+{
+    char *items = (char *)stage->items[call->actor][what - call->cases];
+    return (token_t *)(items + index * type_of(stage, what)->size);
+}
+
+static flow_slot_t slot_of(stage_t *stage, const call_t *call, const case_t *what)
+{
+    token_t *first = item_of(stage, call, what, 0);
+    return what->copies ? FLOW_SLOT((const token_t *)first)
+                        : flow_slot_of(type_of(stage, what), first);
+}
+
 static call_t *begin(stage_t *stage, unsigned actor)
 {
     record_t *record = &stage->history.actors[actor];
     call_t *call = &record->calls[record->count++];
-    for (case_t *what = call->cases; what < call->cases + call->case_count; what++)
-        for (unsigned i = 0; (what->verb == SEND || what->verb == COMPLETE) && i < what->count;
-             i++) {
-            what->tokens[i] = token_new();
-            what->ids[i] = what->tokens[i].id;
+    call->actor = actor;
+    for (case_t *what = call->cases; what < call->cases + call->case_count; what++) {
+        bool gives = what->verb == SEND || what->verb == COMPLETE;
+        const flow_type_t *type = type_of(stage, what);
+        what->copies = gives && what->count == 1 && (type->copy || !type->drop) && !sim_random(4);
+        for (unsigned i = 0; gives && i < what->count; i++) {
+            EXPECT(stage->values < UINT8_MAX);
+            what->ids[i] = ++stage->values;
+            *item_of(stage, call, what, i) = token_for(type, what->ids[i]);
         }
+    }
     call->began = ++stage->events;
     return call;
 }
 
 /* Checks who has the items now, and drops the caller's. */
-static void collect(call_t *call, case_t *what, bool won)
+static void collect(stage_t *stage, call_t *call, case_t *what, bool won)
 {
     bool gets = what->verb == RECEIVE || what->verb == AWAIT;
+    bool moves = type_of(stage, what)->drop && !what->copies;
+    bool takes_anyway =
+        what->verb == SEND && !call->selects && call->limit > 0 && stage->coroutines[call->actor];
     if (gets && won && !call->number)
         call->number = 1;
     for (unsigned i = 0; i < MOST_ITEMS; i++) {
+        token_t *item = item_of(stage, call, what, i);
         if (gets) {
-            EXPECT((what->tokens[i].id != 0) == (won && i < call->number));
-            what->ids[i] = what->tokens[i].id;
-        } else if (won || call->selects) {
-            EXPECT(what->tokens[i].id == (won ? 0 : what->ids[i]));
+            EXPECT((item->value != 0) == (won && i < call->number));
+            what->ids[i] = item->value;
+        } else if (won || !takes_anyway) {
+            EXPECT(item->value == (won && moves && i < what->count ? 0 : what->ids[i]));
         }
-        token_drop(&what->tokens[i]);
+        token_drop(item);
     }
 }
 
@@ -45,7 +73,7 @@ static void end(stage_t *stage, call_t *call, flow_status_t status, flow_duratio
     EXPECT(status != FLOW_ETIMEOUT || sim_now() - began >= call->limit);
     call->gave_up = not_now || status == FLOW_ETIMEOUT || status == FLOW_ECANCELLED;
     for (unsigned i = 0; i < call->case_count; i++)
-        collect(call, &call->cases[i],
+        collect(stage, call, &call->cases[i],
                 call->selected.status == FLOW_OK && call->selected.index == i);
 }
 
@@ -79,14 +107,23 @@ static void cancel_actor(stage_t *stage, unsigned actor)
         record->cancelled = ++stage->events;
 }
 
+/* To the model, it is a send of as many as went. */
+static flow_status_t try_send_many(flow_channel_t *channel, flow_slot_t first, case_t *what)
+{
+    size_t sent = what->count;
+    flow_status_t status = flow_try_send_many(channel, first, what->count, &sent);
+    what->count = (unsigned)sent;
+    return status;
+}
+
 static flow_status_t try_call(stage_t *stage, call_t *call)
 {
     case_t *what = &call->cases[0];
     flow_channel_t *channel = stage->channels[what->object % CHANNELS];
-    flow_slot_t slot = FLOW_SLOT(&what->tokens[0]);
+    flow_slot_t slot = slot_of(stage, call, what);
     switch (what->verb) {
     case SEND:
-        return flow_try_send(channel, slot);
+        return what->count > 1 ? try_send_many(channel, slot, what) : flow_try_send(channel, slot);
     case RECEIVE:
         return what->count > 1 ? flow_try_receive_many(channel, slot, what->count, &call->number)
                                : flow_try_receive(channel, slot);
@@ -125,12 +162,12 @@ static flow_status_t try_call(stage_t *stage, call_t *call)
 /* ---- Calls that may -------------------------------------------------------------------------- */
 
 /* Returns how many there are, with the timeout last. */
-static size_t list_cases(const stage_t *stage, call_t *call, flow_case_t cases[MOST_CASES + 1])
+static size_t list_cases(stage_t *stage, call_t *call, flow_case_t cases[MOST_CASES + 1])
 {
     for (size_t i = 0; i < call->case_count; i++) {
         case_t *what = &call->cases[i];
         flow_channel_t *channel = stage->channels[what->object];
-        flow_slot_t slot = FLOW_SLOT(&what->tokens[0]);
+        flow_slot_t slot = slot_of(stage, call, what);
         cases[i] = what->verb == SEND      ? flow_case_send(channel, slot)
                    : what->verb == RECEIVE ? flow_case_receive(channel, slot)
                                            : flow_case_await(stage->job, slot);
@@ -142,7 +179,7 @@ static size_t list_cases(const stage_t *stage, call_t *call, flow_case_t cases[M
 static flow_status_t block(stage_t *stage, call_t *call)
 {
     case_t *what = &call->cases[0];
-    flow_slot_t slot = FLOW_SLOT(&what->tokens[0]);
+    flow_slot_t slot = slot_of(stage, call, what);
     flow_case_t cases[MOST_CASES + 1];
     if (call->selects)
         return flow_select_blocking(&call->selected, cases, list_cases(stage, call, cases));
@@ -173,7 +210,7 @@ static FLOW_SUSPENDS suspend(flow_co_t *co, stage_t *stage, call_t *call)
 {
     case_t *what = &call->cases[0];
     flow_channel_t *channel = stage->channels[what->object % CHANNELS];
-    flow_slot_t slot = FLOW_SLOT(&what->tokens[0]);
+    flow_slot_t slot = slot_of(stage, call, what);
     flow_case_t cases[MOST_CASES + 1];
     if (call->selects)
         return (call->unbiased ? flow_select_unbiased : flow_select)(

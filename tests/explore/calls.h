@@ -5,7 +5,8 @@
 
 typedef struct {
     history_t history;
-    unsigned events;
+    unsigned events, values;
+    wide_t items[ACTORS][MOST_CASES][MOST_ITEMS]; /* those of the calls under way */
     flow_channel_t *channels[CHANNELS];
     flow_mutex_t *mutex; /* the lock is one of these three */
     flow_semaphore_t *semaphore;

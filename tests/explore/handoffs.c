@@ -8,12 +8,12 @@ enum { LINKS = 3 };
 
 static void *send_or_shut(void *channel)
 {
-    token_t token = token_new();
+    token_t token = token_new(1);
     unsigned choice = sim_random(4);
     if (choice == 0)
         flow_channel_cancel(channel);
     else if (choice == 1)
-        flow_channel_close(channel, flow_fail(FLOW_EUSER, "closed"));
+        flow_channel_close(channel, flow_fail(SOME_FAILURE, "closed"));
     else
         EXPECT_OK(flow_send_blocking(channel, FLOW_SLOT(&token), FLOW_FOREVER));
     token_drop(&token);
@@ -22,7 +22,7 @@ static void *send_or_shut(void *channel)
 
 FLOW_FN(send_one, (flow_channel_t *channel), (token_t token))
 {
-    self->token = token_new();
+    self->token = token_new(1);
     FLOW_SEND(self->channel, &self->token);
 }
 FLOW_END
@@ -39,25 +39,12 @@ FLOW_FN(receive_and_free, (flow_channel_t *channel),
 }
 FLOW_END
 
-static flow_job_t *launch_on(flow_dispatcher_t *dispatcher, flow_block_t block)
-{
-    flow_job_t *job = NULL;
-    EXPECT_OK(flow_launch(flow_scope_global(), block,
-                          FLOW_OPTIONS(flow_launch_options_t, .dispatcher = dispatcher, .job = &job,
-                                       .start = FLOW_START_ATOMIC)));
-    return job;
-}
-
-static void await_and_unref(flow_job_t *job)
-{
-    EXPECT_OK(flow_job_await_blocking(job, (flow_slot_t){0}));
-    flow_job_unref(job);
-}
-
 static void free_a_channel(void)
 {
-    flow_overflow_t overflow;
-    flow_channel_t *channel = any_channel(&overflow);
+    size_t capacity = any_capacity();
+    flow_channel_t *channel =
+        flow_channel_new(FLOW_TYPE(token_t), capacity,
+                         FLOW_OPTIONS(flow_channel_options_t, .overflow = any_overflow()));
     pthread_t thread = 0;
     flow_job_t *sender = NULL;
     if (sim_random(2))
@@ -99,7 +86,7 @@ static void *launch_and_unref(void *scope)
 {
     static token_t tokens[SIM_THREADS];
     token_t *token = &tokens[(size_t)sim_self()];
-    *token = token_new();
+    *token = token_new(1);
     EXPECT_OK(flow_launch(
         scope, flow_block_own(FLOW_BLOCK(hold, .token = token), token, drop_token), NULL));
     if (sim_random(4) == 0)
@@ -144,7 +131,7 @@ static void free_a_pool(void)
     flow_job_t *jobs[LINKS];
     for (size_t i = 0; i <= LINKS; i++)
         channels[i] = flow_channel_new(FLOW_TYPE(token_t), i % LINKS == 0, NULL);
-    token_t token = token_new();
+    token_t token = token_new(1);
     EXPECT_OK(flow_try_send(channels[0], FLOW_SLOT(&token)));
     for (size_t i = 0; i < LINKS; i++)
         jobs[i] = launch_on(

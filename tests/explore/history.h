@@ -4,7 +4,14 @@
 #include "explore/scenario.h"
 
 /* Actor 0 is the first thread, which ends the scenario. */
-enum { ACTORS = 5, MOST_CALLS = 64, MOST_CASES = 3, MOST_ITEMS = 3, CHANNELS = 2 };
+enum {
+    ACTORS = 5,
+    MOST_CALLS = 64,
+    MOST_BUFFERED = 123,
+    MOST_CASES = 3,
+    MOST_ITEMS = 3,
+    CHANNELS = 2
+};
 
 typedef enum {
     /* These may wait, and all but ACQUIRE may be cases of a select. */
@@ -27,20 +34,17 @@ typedef enum {
     SETTLE,
 } verb_t;
 
-/* The failure that closes a channel, or fails the job. */
-enum { SOME_FAILURE = FLOW_EUSER };
-
 typedef struct {
     verb_t verb;
     unsigned object; /* a channel or an actor; for the lock, whether it is for writing */
     unsigned count;  /* of items to send, or at most to receive; for CLOSE, whether it fails */
     unsigned ids[MOST_ITEMS]; /* the items given, or got */
-    token_t tokens[MOST_ITEMS];
+    bool copies;              /* the item that is sent is const */
 } case_t;
 
 typedef struct {
     case_t cases[MOST_CASES];
-    unsigned case_count;
+    unsigned actor, case_count;
     bool selects, unbiased;
     flow_duration_t limit; /* 0: it only tries */
 

@@ -15,8 +15,9 @@ static const struct {
     void (*run)(void);
 } families[] = {
     {"channel", explore_channel}, {"select", explore_select},     {"lock", explore_lock},
-    {"channel", explore_channel}, {"select", explore_select},     {"tree", explore_tree},
-    {"pool", explore_pool},       {"deferred", explore_deferred}, {"handoff", explore_handoff},
+    {"stream", explore_stream},   {"pipeline", explore_pipeline}, {"hot", explore_hot},
+    {"tree", explore_tree},       {"pool", explore_pool},         {"deferred", explore_deferred},
+    {"handoff", explore_handoff},
 };
 enum { FAMILIES = sizeof families / sizeof *families };
 

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     flow_status_t end;
-    uint8_t length, ids[51];
+    uint8_t length, ids[MOST_BUFFERED];
 } buffer_t;
 
 /* It has no padding, and what is unused is zero, so equal states have equal bytes. */

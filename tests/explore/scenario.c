@@ -1,40 +1,64 @@
 #include "explore/scenario.h"
 
-enum { MOST_TOKENS = 255, SINGLES = 3 };
+enum { MOST_TOKENS = 4095, SINGLES = 3 };
 
 static bool alive[MOST_TOKENS + 1];
 static unsigned tokens;
 static flow_dispatcher_t *pool, *view, *singles[SINGLES];
 
-token_t token_new(void)
+token_t token_new(unsigned value)
 {
     EXPECT(tokens < MOST_TOKENS);
     alive[++tokens] = true;
-    return (token_t){tokens};
+    return (token_t){value, tokens};
+}
+
+token_t token_for(const flow_type_t *type, unsigned value)
+{
+    return type->drop ? token_new(value) : (token_t){value, 0};
+}
+
+static void expect_alive(const token_t *token)
+{
+    if (token->id > tokens || !alive[token->id])
+        sim_fail("item %u is used after its drop, or was never made", token->value);
 }
 
 void token_drop(token_t *token)
 {
-    if (token->id == 0)
-        return;
-    if (token->id > tokens || !alive[token->id])
-        sim_fail("item %u was dropped twice, or never made", token->id);
-    alive[token->id] = false;
-    token->id = 0;
+    if (token->id) {
+        expect_alive(token);
+        alive[token->id] = false;
+    }
+    *token = (token_t){0};
 }
 
+/* Users' code takes time, so other threads may run here and in a copy. */
 void token_drop_(const flow_type_t *type, void *token)
 {
     (void)type;
+    sim_step(token);
     token_drop(token);
 }
 
-flow_channel_t *any_channel(flow_overflow_t *overflow)
+flow_status_t token_copy_(const flow_type_t *type, void *to, const void *from)
 {
-    static const size_t capacities[] = {0, 0, 0, 1, 1, 2, 3, FLOW_UNLIMITED};
-    *overflow = sim_random(4) ? FLOW_OVERFLOW_SUSPEND : FLOW_DROP_OLDEST + sim_random(2);
-    return flow_channel_new(FLOW_TYPE(token_t), capacities[sim_random(8)],
-                            FLOW_OPTIONS(flow_channel_options_t, .overflow = *overflow));
+    (void)type;
+    const token_t *original = from;
+    sim_step(original);
+    expect_alive(original);
+    *(token_t *)to = token_new(original->value);
+    return FLOW_OK;
+}
+
+size_t any_capacity(void)
+{
+    return ANY_OF(size_t, 0, 0, 0, 1, 1, 2, 3, 4, FLOW_BUFFERED, FLOW_UNLIMITED);
+}
+
+flow_overflow_t any_overflow(void)
+{
+    return sim_random(4) ? FLOW_OVERFLOW_SUSPEND : FLOW_DROP_OLDEST + sim_random(2);
 }
 
 /* Only the first thread may make them. */
@@ -57,6 +81,21 @@ flow_dispatcher_t *any_dispatcher(void)
     return view;
 }
 
+flow_job_t *launch_on(flow_dispatcher_t *dispatcher, flow_block_t block)
+{
+    flow_job_t *job = NULL;
+    EXPECT_OK(flow_launch(flow_scope_global(), block,
+                          FLOW_OPTIONS(flow_launch_options_t, .dispatcher = dispatcher, .job = &job,
+                                       .start = FLOW_START_ATOMIC)));
+    return job;
+}
+
+void await_and_unref(flow_job_t *job)
+{
+    EXPECT_OK(flow_job_await_blocking(job, (flow_slot_t){0}));
+    flow_job_unref(job);
+}
+
 void scenario_end(void)
 {
     EXPECT_OK(flow_dispatcher_free(view));
@@ -66,5 +105,5 @@ void scenario_end(void)
     EXPECT_OK(flow_shutdown());
     for (; tokens > 0; tokens--)
         if (alive[tokens])
-            sim_fail("a leak: item %u was never dropped", tokens);
+            sim_fail("a leak: an item was never dropped");
 }

@@ -2,7 +2,7 @@
  * them. Whatever the order, the rules of structured concurrency must hold. */
 #include "explore/scenario.h"
 
-enum { NODES = 6, MEDDLERS = 2, SOME_FAILURE = FLOW_EUSER };
+enum { NODES = 6, MEDDLERS = 2 };
 
 typedef enum {
     YIELDS,
@@ -11,6 +11,7 @@ typedef enum {
     BLOCKS,
     HOPS,
     CONSUMES,
+    RACES,
     AWAITS,
     FAILS,
     LINGERS,
@@ -71,25 +72,71 @@ static flow_status_t take_a_while(void *unused)
 FLOW_FN(producer, (), (token_t token))
 {
     for (;;) {
-        self->token = token_new();
+        self->token = token_new(1);
         FLOW_EMIT(&self->token);
     }
 }
 FLOW_END
 
-FLOW_FN(consume_one, (), (flow_channel_t *channel, token_t token))
+FLOW_FN(relay, (flow_channel_t *from), (token_t token))
 {
-    FLOW_DEFER {
-        flow_channel_unref(self->channel);
-    }
-    self->channel =
-        flow_produce(flow_scope_of(co), FLOW_TYPE(token_t), sim_random(2), FLOW_BLOCK(producer),
-                     FLOW_OPTIONS(flow_launch_options_t, .dispatcher = nodes[0].dispatcher));
-    FLOW_CONSUME_EACH(self->channel, &self->token) {
-        break;
+    FLOW_CONSUME_EACH(self->from, &self->token) {
+        FLOW_EMIT(&self->token);
     }
 }
 FLOW_END
+
+static flow_channel_t *produce(flow_co_t *co, flow_block_t block)
+{
+    flow_dispatcher_t *dispatcher = nodes[sim_random(node_count)].dispatcher;
+    return flow_produce(flow_scope_of(co), FLOW_TYPE(token_t), sim_random(2), block,
+                        FLOW_OPTIONS(flow_launch_options_t, .dispatcher = dispatcher));
+}
+
+/* Producers that are cancelled together must not fail each other. */
+FLOW_FN(consume_one, (), (flow_channel_t *first, flow_channel_t *second, token_t token))
+{
+    FLOW_DEFER {
+        flow_channel_unref(self->first);
+        flow_channel_unref(self->second);
+    }
+    self->first = produce(co, FLOW_BLOCK(producer));
+    self->second = sim_random(2) ? produce(co, FLOW_BLOCK(relay, .from = self->first))
+                                 : flow_channel_ref(self->first);
+    FLOW_RECEIVE(self->second, &self->token);
+    token_drop(&self->token);
+    if (sim_random(2))
+        flow_channel_cancel(self->second);
+}
+FLOW_END
+
+FLOW_FN(entrant, (unsigned value), (token_t result))
+{
+    FLOW_AWAIT(flow_delay(co, sim_random(2) * sim_random_span()));
+    self->result = token_new(self->value);
+    FLOW_RETURN(token_t, &self->result);
+}
+FLOW_END
+
+FLOW_FN(race, (), (size_t winner, token_t result))
+{
+    FLOW_AWAIT(flow_race_blocks(
+        co, &self->winner, FLOW_TYPE(token_t), FLOW_SLOT(&self->result),
+        (flow_block_t[]){FLOW_BLOCK(entrant, .value = 0), FLOW_BLOCK(entrant, .value = 1)}, 2));
+    EXPECT(self->result.id && self->result.value == self->winner);
+    token_drop(&self->result);
+}
+FLOW_END
+
+static FLOW_SUSPENDS await_children(flow_co_t *co, const node_t *node)
+{
+    flow_job_t *jobs[NODES];
+    size_t count = 0;
+    for (node_t *child = nodes; (child = next_child(node, child));)
+        jobs[count++] = child->job;
+    return count == 1 && sim_random(2) ? flow_job_await(co, jobs[0], (flow_slot_t){0})
+                                       : flow_await_all(co, jobs, count, (flow_slot_t){0});
+}
 
 FLOW_FN(hold_lock, (), ())
 {
@@ -117,13 +164,13 @@ FLOW_FN(do_deed, (node_t *node), (flow_status_t status))
             FLOW_AWAIT(flow_yield(co));
         }
     }
-    if (self->node->deed == CONSUMES) {
-        FLOW_TRY(&self->status, flow_call(co, FLOW_BLOCK(consume_one)));
+    if (self->node->deed == CONSUMES || self->node->deed == RACES) {
+        FLOW_TRY(&self->status, flow_call(co, self->node->deed == RACES ? FLOW_BLOCK(race)
+                                                                        : FLOW_BLOCK(consume_one)));
         EXPECT(self->status == FLOW_OK || (self->status == FLOW_EABORTED && self->node->bereft));
     }
-    if (self->node->deed == AWAITS && next_child(self->node, nodes))
-        FLOW_TRY(&self->status,
-                 flow_job_await(co, next_child(self->node, nodes)->job, (flow_slot_t){0}));
+    if (self->node->deed == AWAITS)
+        FLOW_TRY(&self->status, await_children(co, self->node));
     if (self->node->deed == LINGERS)
         FLOW_AWAIT(flow_await_cancellation(co));
     if (self->node->deed == YIELDS)
@@ -141,7 +188,7 @@ static void launch(flow_scope_t *scope, node_t *node)
     EXPECT_OK(flow_launch(scope, FLOW_BLOCK(run_node, .node = node),
                           FLOW_OPTIONS(flow_launch_options_t, .dispatcher = node->dispatcher,
                                        .start = node->start, .background = node->background,
-                                       .result = FLOW_TYPE(token_t), .job = &job,
+                                       .result = FLOW_TYPE(unique_t), .job = &job,
                                        .on_failure = ignore_failure)));
     node->job = job;
     EXPECT_OK(flow_job_on_completion(job, completed, node));
@@ -184,8 +231,8 @@ FLOW_DEFINE(run_node, (node_t *node), (flow_status_t status, token_t result))
         FLOW_CALL(do_deed, .node = self->node);
     }
     self->node->returned = true;
-    self->result = token_new();
-    FLOW_RETURN(token_t, &self->result);
+    self->result = token_new(1);
+    FLOW_RETURN(unique_t, &self->result);
 }
 FLOW_END
 
@@ -205,6 +252,14 @@ static void await_node(node_t *node)
     token_drop(&result);
 }
 
+static void dump(const node_t *node)
+{
+    static SIM_LASTING FILE *nowhere;
+    if (!nowhere)
+        nowhere = fopen("/dev/null", "w");
+    EXPECT_OK(flow_dump(nowhere, node == nodes ? NULL : node->job));
+}
+
 static void *meddle(void *unused)
 {
     (void)unused;
@@ -212,13 +267,15 @@ static void *meddle(void *unused)
     node_t *node = &nodes[sim_random(node_count)];
     if (!node->job)
         node = nodes;
-    unsigned choice = sim_random(4);
+    unsigned choice = sim_random(5);
     node->doomed |= choice < 2;
     node->bereft |= choice == 2;
     if (choice < 2)
         flow_job_cancel(node->job);
     if (choice == 2)
         flow_job_cancel_children(node->job);
+    if (choice == 4)
+        dump(node);
     if (choice % 2)
         await_node(node);
     return NULL;

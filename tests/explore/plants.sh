@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Plants bugs in the library, one at a time, and fails unless the explorer catches each and its seed
+# replays the failure. `make plants` runs this in the build folder.
+# shellcheck source=tests/support/shell.sh
+. "$(dirname "$0")/../support/shell.sh"
+
+# plant SOURCE CORRECT WRONG: the text CORRECT must occur exactly once in SOURCE.
+plant() {
+    local text rest seed
+    text=$(<"$top/$1")
+    rest=${text#*"$2"}
+    [[ $rest != "$text" && $rest != *"$2"* ]] ||
+        fail "This plant no longer applies. Mend it in $0, since $1 does not have just one: $2"
+    printf '%s\n' "${text%%"$2"*}$3$rest" >planted.c
+    local here=$PWD
+    # shellcheck disable=SC2086 # both are lists of words
+    (cd "$build" && $COMPILE -w -o "$here/explore" "$here/planted.c" $LINK_WITH)
+
+    run ./explore "$SCHEDULES"
+    assert_status 1
+    grep -m1 '^seed ' err | tee found
+    read -r _ seed _ <found
+    run ./explore 1 "$seed"
+    grep '^seed ' err | diff found -
+}
+
+# A loop goes to sleep although a task has just come from another thread.
+test_a_lost_wake_up() {
+    plant src/dispatch/loop.c 'bool idle = !loop->ready.first && !loop->mail.first &&
+ ' 'bool idle = !loop->ready.first &&'
+}
+
+# A select starts again although a peer has just carried out one of its cases.
+test_a_double_delivery() {
+    plant src/channel/select.c 'if (!flow_wait_claim(co, FLOW_OK, &nobody))' \
+        'if (!flow_wait_claim(co, FLOW_OK, &nobody) && false)'
+}
+
+# A waiter that has just been cancelled gets the lock too.
+test_a_lost_permit() {
+    plant src/channel/gate.c 'fitting && flow_wait_claim(clause->co, FLOW_OK, woken)' \
+        'fitting && flow_clause_is_live(clause) && (flow_wait_claim(clause->co, FLOW_OK, woken), 1)'
+}
+
+# A job tells of its end while the cancellation that caused it has yet to reach its siblings.
+test_a_cancellation_that_turns_into_a_failure() {
+    plant src/core/job.c 'if (details->cancelled_from)' 'if (false)'
+}
+
+# A limited dispatcher is freed while a thread is on its way out of the last task.
+test_a_use_after_free() {
+    plant src/dispatch/view.c 'bool frees = view->running == 0;' 'bool frees = true;'
+}
+
+# A worker of a pool goes to sleep without a last look at the queues.
+test_a_stranded_task() {
+    plant src/dispatch/pool.c 'work != IN_A_QUEUE && !stopping' '!stopping'
+}
+
+run_tests
