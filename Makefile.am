@@ -44,6 +44,7 @@ include tools/local.am
 include tests/tools/local.am
 include tests/kotlin/local.am
 include tests/explore/local.am
+include tests/ports/local.am
 
 if HAVE_CHECK
 include tests/support/local.am
@@ -53,6 +54,7 @@ include tests/core/local.am
 include tests/channel/local.am
 include tests/flow/local.am
 include tests/io/local.am
+include tests/faults/local.am
 else
 check-local:
 	@echo 'The tests need Check (Debian package: check). Install it and configure again.' >&2; exit 1

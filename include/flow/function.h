@@ -164,7 +164,8 @@ FLOW_SUSPENDS flow_run_body(flow_co_t *co, flow_body_t body);
  * body. */
 #define FLOW_DEFER FLOW_DEFER_(FLOW_LABEL_)
 /** What #FLOW_DEFER calls. It does not check for cancellation. Fails with #FLOW_EMISUSE if this
- * body is pending already. Without memory it runs the body at once, and fails with `-ENOMEM`. */
+ * body is pending already. Without memory it cancels and awaits the scope's children, runs the
+ * body at once and unshielded, and fails with `-ENOMEM`. */
 FLOW_SUSPENDS flow_defer(flow_co_t *co, flow_body_t body);
 /** In a deferred body: how its scope ended, with the message. Elsewhere #FLOW_EMISUSE. */
 flow_status_t flow_outcome(flow_co_t *co);

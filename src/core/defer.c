@@ -11,11 +11,14 @@ struct flow_deferred_body {
     flow_scope_t shield;
 };
 
-/* The body takes the place of the rest of its function, and borrows that one's frame. */
+/* The body takes the place of the rest of its function, and borrows that one's frame. Like any
+ * deferred body it waits for the children, which may be using what it frees. */
 static flow_status_t run_starved(flow_co_t *co, flow_body_t body)
 {
     body.frame_->point.label_ = body.label_;
     body.frame_->point.flags_ |= FLOW_FRAME_STARVED;
+    if (body.frame_->scope && flow_scope_dismiss_children(co, body.frame_->scope) != FLOW_OK)
+        return FLOW_SUSPENDED;
     return flow_bounce(co, FLOW_OK);
 }
 

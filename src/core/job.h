@@ -81,6 +81,8 @@ extern flow_dispatcher_t flow_immediate_dispatcher;
 flow_status_t flow_check_join(const flow_co_t *co, const flow_job_t *job, const char *who);
 /* Starts a checked job, and waits for it. Returns like a step function. */
 flow_status_t flow_join(flow_co_t *co, flow_job_t *job);
+/* The same on a thread that may block. It cannot fail. */
+void flow_join_blocking(flow_job_t *job);
 /* FLOW_OK if `out`, which may be all zero, can take the result of `job`. */
 flow_status_t flow_check_await(const flow_job_t *job, flow_slot_t out, const char *who);
 /* What awaiting a job that has ended gives. */

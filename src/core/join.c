@@ -149,12 +149,21 @@ flow_status_t flow_job_result(flow_job_t *job, flow_slot_t out)
     return flow_job_take_result(job, out);
 }
 
-FLOW_FN(await_for_thread, (flow_job_t *job, flow_slot_t out), ())
+FLOW_FN(join_for_thread, (flow_job_t *job), ())
 {
     FLOW_AWAIT(flow_job_join(co, self->job));
-    return flow_job_take_result(self->job, self->out);
 }
 FLOW_END
+
+void flow_join_blocking(flow_job_t *job)
+{
+    if (flow_run_blocking(FLOW_BLOCK(join_for_thread, .job = job)) == FLOW_OK)
+        return;
+    /* There was no memory to wait with, but the caller is about to free what the job borrows. */
+    flow_job_start(job);
+    for (unsigned round = 0; !flow_job_is_completed(job);)
+        flow_back_off(&round);
+}
 
 flow_status_t flow_job_await_blocking(flow_job_t *job, flow_slot_t out)
 {
@@ -163,5 +172,6 @@ flow_status_t flow_job_await_blocking(flow_job_t *job, flow_slot_t out)
         status = flow_check_may_block(__func__, "use flow_job_await");
     if (status != FLOW_OK)
         return status;
-    return flow_run_blocking(FLOW_BLOCK(await_for_thread, .job = job, .out = out));
+    flow_join_blocking(job);
+    return flow_job_take_result(job, out);
 }

@@ -120,6 +120,16 @@ static bool children_have_ended(flow_co_t *co, flow_scope_t *scope)
     return false;
 }
 
+flow_status_t flow_scope_dismiss_children(flow_co_t *co, flow_scope_t *scope)
+{
+    flow_spin_lock(&co->job.lock);
+    scope->returned = FLOW_ECANCELLED; /* until the frame does return */
+    if (!children_have_ended(co, scope))
+        return FLOW_SUSPENDED;
+    flow_spin_unlock(&co->job.lock);
+    return FLOW_OK;
+}
+
 /* Called with the lock, and releases it. */
 static flow_status_t detach(flow_co_t *co, flow_scope_t *scope)
 {

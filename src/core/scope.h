@@ -57,6 +57,9 @@ flow_scope_t *flow_scope_need(flow_co_t *co, flow_frame_t *frame);
 /* Goes on ending the scope of the top frame, and pops that. Returns the outcome or FLOW_SUSPENDED.
  * `status` is what the frame returned, and after that, how the last suspension ended. */
 flow_status_t flow_scope_close(flow_co_t *co, flow_frame_t *frame, flow_status_t status);
+/* For the scope of the top frame, which is about to fail: cancels its children. Returns FLOW_OK if
+ * there are none, and else FLOW_SUSPENDED until they have ended. */
+flow_status_t flow_scope_dismiss_children(flow_co_t *co, flow_scope_t *scope);
 /* How a scope whose frame has returned would end just now. A failure is raised. */
 flow_status_t flow_scope_outcome(flow_scope_t *scope);
 /* Whether any scope around the top frame is cancelled, even beyond a shield. */

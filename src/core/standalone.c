@@ -223,12 +223,17 @@ void flow_scope_cancel(flow_scope_t *scope)
     flow_job_cancel(flow_scope_job(scope));
 }
 
+static flow_status_t failure_of(const flow_job_t *ended)
+{
+    flow_cause_t outcome = ended->details->outcome;
+    return flow_is_failure(flow_cause_status(outcome)) ? flow_cause_raise(outcome) : FLOW_OK;
+}
+
 FLOW_FN(join_scope, (flow_job_t *job), ())
 {
     let_end(self->job);
     FLOW_AWAIT(flow_job_join(co, self->job));
-    flow_cause_t outcome = self->job->details->outcome;
-    return flow_is_failure(flow_cause_status(outcome)) ? flow_cause_raise(outcome) : FLOW_OK;
+    return failure_of(self->job);
 }
 FLOW_END
 
@@ -244,6 +249,9 @@ flow_status_t flow_scope_join_blocking(flow_scope_t *scope)
     flow_status_t status = check_manual(flow_scope_job(scope), __func__);
     if (status == FLOW_OK)
         status = flow_check_may_block(__func__, "use flow_scope_join");
-    return status == FLOW_OK ? flow_run_blocking(FLOW_BLOCK(join_scope, .job = scope->job))
-                             : status;
+    if (status != FLOW_OK)
+        return status;
+    let_end(scope->job);
+    flow_join_blocking(scope->job);
+    return failure_of(scope->job);
 }

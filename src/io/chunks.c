@@ -81,20 +81,17 @@ flow_t *flow_fd_chunks(int fd, const flow_chunk_options_t *options)
                        flow_block_own(block, name, flow_io_release_text));
 }
 
-static bool is_fifo(int fd)
-{
-    struct stat about;
-    return fstat(fd, &about) == 0 && S_ISFIFO(about.st_mode);
-}
-
 FLOW_FN(emit_file, (const char *path, flow_transfer_t transfer, size_t max_size), ())
 {
     FLOW_AWAIT(flow_file_open(co, self->path, O_RDONLY | O_NOCTTY, 0, &self->transfer.fd));
     FLOW_DEFER {
         close(self->transfer.fd);
     }
+    struct stat about;
+    if (fstat(self->transfer.fd, &about) != 0)
+        return flow_transfer_fail(&self->transfer, errno);
     /* Until its first writer comes, a read would report the end. */
-    if (is_fifo(self->transfer.fd))
+    if (S_ISFIFO(about.st_mode))
         FLOW_AWAIT(flow_transfer_wait(co, &self->transfer));
     FLOW_CALL(emit_reads, .transfer = self->transfer, .max_size = self->max_size);
 }

@@ -65,6 +65,15 @@ FLOW_SUSPENDS flow_fd_write(flow_co_t *co, int fd, const void *data, size_t size
     return flow_call(co, FLOW_BLOCK(write_fd, .transfer = write_of(fd, data, size)));
 }
 
+int flow_open(const char *path, int flags, unsigned mode)
+{
+    int fd;
+    do
+        fd = open(path, flags | O_CLOEXEC | O_NONBLOCK, (mode_t)mode);
+    while (fd < 0 && errno == EINTR);
+    return fd;
+}
+
 typedef struct {
     const char *path;
     int flags;
@@ -75,10 +84,7 @@ typedef struct {
 static flow_status_t open_now(void *arg)
 {
     const opening_t *opening = arg;
-    int fd;
-    do
-        fd = open(opening->path, opening->flags | O_CLOEXEC | O_NONBLOCK, (mode_t)opening->mode);
-    while (fd < 0 && errno == EINTR);
+    int fd = flow_open(opening->path, opening->flags, opening->mode);
     if (fd < 0)
         return flow_io_fail(errno, "open", opening->path);
     *opening->fd = fd;

@@ -82,11 +82,11 @@ static flow_status_t open_file(follower_t *follower)
 {
     bool first = !follower->has_looked;
     follower->has_looked = true;
-    follower->fd = open(follower->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    follower->fd = flow_open(follower->path, O_RDONLY | O_NOCTTY, 0);
     if (follower->fd < 0) {
         /* A new log is often made first, and given its permissions afterwards. */
         bool may_pass = errno == EACCES || errno == EMFILE || errno == ENFILE;
-        if (errno == ENOENT || errno == EINTR || (may_pass && !first))
+        if (errno == ENOENT || (may_pass && !first))
             return FLOW_OK;
         return flow_io_fail(errno, "open", follower->path);
     }

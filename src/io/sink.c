@@ -147,8 +147,12 @@ static void take_buffer(sink_t *sink)
 static flow_status_t sync_now(void *arg)
 {
     const flow_transfer_t *transfer = arg;
+    int result;
+    do
+        result = fsync(transfer->fd);
+    while (result != 0 && errno == EINTR);
     /* These two say that it is a pipe or the like, which has nothing to make durable. */
-    if (fsync(transfer->fd) == 0 || errno == EINVAL || errno == ENOTSUP)
+    if (result == 0 || errno == EINVAL || errno == ENOTSUP)
         return FLOW_OK;
     return flow_transfer_fail(transfer, errno);
 }

@@ -35,4 +35,7 @@ flow_status_t flow_io_fail(int error, const char *verb, const char *name);
 flow_status_t flow_transfer_fail(const flow_transfer_t *transfer, int error);
 /* flow_text_free(), for flow_own() and flow_block_own(). */
 void flow_io_release_text(void *text);
+
+/* open() with O_CLOEXEC and O_NONBLOCK, which goes on after EINTR. It may block. */
+int flow_open(const char *path, int flags, unsigned mode);
 #endif

@@ -2,6 +2,7 @@
 #include "platform/clock.h"
 #include "platform/compiler.h"
 #include "platform/thread.h"
+#include "support/faults.h"
 #include "support/sanitizer.h"
 #include "support/test.h"
 #include <flow/runtime.h>
@@ -311,28 +312,6 @@ TEST_LOOP(a_dispatcher_that_is_freed_finishes_the_cleanups_that_wake_each_other,
 
 /* ---- The allocator --------------------------------------------------------------------------- */
 
-static atomic_long blocks_made, blocks_alive;
-
-static void *allocate(size_t size, void *unused)
-{
-    (void)unused;
-    max_align_t *header = malloc(sizeof *header + size);
-    memcpy(header, &size, sizeof size);
-    blocks_made++;
-    blocks_alive++;
-    return header + 1;
-}
-
-static void release(void *block, size_t size, void *unused)
-{
-    (void)unused;
-    max_align_t *header = (max_align_t *)block - 1;
-    if (memcmp(header, &size, sizeof size) != 0)
-        ck_abort_msg("a block is released with %zu bytes, which is not its size", size);
-    blocks_alive--;
-    free(header);
-}
-
 FLOW_FN(count_up, (), (int next))
 {
     for (; self->next < 1000; self->next++)
@@ -358,11 +337,9 @@ FLOW_END
 
 TEST(a_replaced_allocator_gets_back_every_block_with_its_size)
 {
-    ck_assert_ok(flow_set_allocator(
-        FLOW_OPTIONS(flow_allocator_t, .allocate = allocate, .release = release)));
+    fault_arm(NULL, 0);
     ck_assert_status(flow_run_blocking(FLOW_BLOCK(consume_from_the_pool)), FLOW_EUSER);
     ck_assert_str_eq(flow_error_message(FLOW_EUSER), "ran out at 1000");
-    ck_assert_ok(flow_shutdown());
-    ck_assert_int_gt(blocks_made, 10);
-    ck_assert_int_eq(blocks_alive, 0);
+    ck_assert_pstr_eq(fault_disarm(), NULL);
+    ck_assert_int_gt(fault_chances(FAULT_MEMORY), 10);
 }

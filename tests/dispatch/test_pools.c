@@ -2,9 +2,8 @@
 #include "platform/clock.h"
 #include "platform/thread.h"
 #include "probe.h"
+#include "support/faults.h"
 #include "support/sanitizer.h"
-#include <dirent.h>
-#include <errno.h>
 #include <flow/limits.h>
 #include <flow/runtime.h>
 #include <stdlib.h>
@@ -202,40 +201,6 @@ TEST(at_the_limit_on_threads_pools_are_refused_and_blocking_calls_queue)
 
 /* ---- Leaving nothing behind ------------------------------------------------------------------ */
 
-static atomic_long live_bytes, allowance = INT32_MAX;
-
-static void *allocate(size_t size, void *unused)
-{
-    (void)unused;
-    if (allowance-- == 0)
-        return NULL;
-    live_bytes += (long)size;
-    return malloc(size);
-}
-
-static void release(void *block, size_t size, void *unused)
-{
-    (void)unused;
-    live_bytes -= (long)size;
-    free(block);
-}
-
-static void count_memory(void)
-{
-    ck_assert_ok(flow_set_allocator(
-        FLOW_OPTIONS(flow_allocator_t, .allocate = allocate, .release = release)));
-}
-
-static int count_descriptors(void)
-{
-    int count = 0;
-    DIR *directory = opendir("/dev/fd");
-    while (readdir(directory))
-        count++;
-    closedir(directory);
-    return count;
-}
-
 static void use_every_shared_thread(void)
 {
     int ends[2], before = probe_arrivals();
@@ -250,31 +215,12 @@ static void use_every_shared_thread(void)
 
 TEST(shutdown_leaves_no_thread_descriptor_or_memory)
 {
-    count_memory();
-    int descriptors = count_descriptors();
     for (int round = 0; round < 3; round++) {
+        fault_arm(NULL, 0);
         use_every_shared_thread();
-        ck_assert_int_gt(live_bytes, 0);
-        ck_assert_ok(flow_shutdown());
-        ck_assert_int_eq(live_bytes, 0);
-        ck_assert_uint_eq(flow_thread_count(), 0);
-        ck_assert_int_eq(count_descriptors(), descriptors);
+        ck_assert_int_gt(fault_bytes_held(), 0);
+        ck_assert_pstr_eq(fault_disarm(), NULL);
     }
-}
-
-TEST_LOOP(each_failed_allocation_is_reported_and_leaks_nothing, KINDS)
-{
-    count_memory();
-    int descriptors = count_descriptors();
-    long allowed = 0;
-    allowance = 0;
-    for (flow_status_t status; (status = make(_i)) != FLOW_OK; allowance = ++allowed)
-        ck_assert_status(status, -ENOMEM);
-    ck_assert_int_gt(allowed, 0);
-    ck_assert_ok(flow_dispatcher_free(dispatcher));
-    ck_assert_ok(flow_shutdown());
-    ck_assert_int_eq(live_bytes, 0);
-    ck_assert_int_eq(count_descriptors(), descriptors);
 }
 
 TEST(the_child_of_a_fork_starts_the_shared_dispatchers_afresh)

@@ -1,5 +1,5 @@
 #include "flow/conformance.h"
-#include "support/memory.h"
+#include "support/sweep.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +14,9 @@ static int input_value(size_t index)
 /* ---- Inputs ---------------------------------------------------------------------------------- */
 
 /* Fails in place of the item, or the end, at `fails_at`. */
-FLOW_FN(paced, (size_t fails_at), (size_t index, unique_t item))
+FLOW_FN(paced, (size_t fails_at), (size_t index, unique_t item, owned_t token))
 {
+    DEFER_TOKEN(&self->token);
     for (;; self->index++) {
         SLEEP(STEP_MS);
         if (self->index == self->fails_at)
@@ -285,24 +286,26 @@ static void try_spans(const operator_t *row, run_t run)
     free(singly.items);
 }
 
-static void try_lack_of_memory(const operator_t *row, collector_t collector)
+typedef struct {
+    const operator_t *row;
+    collector_t collector;
+} exposure_t;
+
+static flow_status_t collect_under_a_fault(const void *arg)
 {
-    expected_t whole = expect(row, INT_MAX, SIZE_MAX);
-    for (long nth = 0, failed = true; failed; nth++) {
-        memory_fail_after(nth);
-        flow_t *flow = row->apply(paced_input(SIZE_MAX));
-        run_t run = {.collector = collector};
-        flow_status_t status = perform(flow, &run, 1);
-        flow_unref(flow);
-        failed = memory_restore();
-        status = status != FLOW_OK ? status : run.outcome;
-        if (status != FLOW_OK)
-            ck_assert_msg(status == -ENOMEM && failed, "allocation %ld: %s", nth, run.word);
-        if (row->recovery || row->retries || !run.word[0])
-            free(run.items); /* a handled failure changes the items */
-        else
-            assert_saw("lack of memory", &run, whole.items, status != FLOW_OK, run.word);
-    }
+    const exposure_t *exposure = arg;
+    const operator_t *row = exposure->row;
+    flow_t *flow = row->apply(paced_input(SIZE_MAX));
+    run_t run = {.collector = exposure->collector};
+    flow_status_t status = perform(flow, &run, 1);
+    flow_unref(flow);
+    status = status != FLOW_OK ? status : run.outcome;
+    if (row->recovery || row->retries || !run.word[0])
+        free(run.items); /* a handled failure changes the items */
+    else
+        assert_saw("a fault", &run, expect(row, INT_MAX, SIZE_MAX).items, status != FLOW_OK,
+                   run.word);
+    return status;
 }
 
 void assert_conforms(const operator_t *row)
@@ -316,6 +319,6 @@ void assert_conforms(const operator_t *row)
         try_reactions(row, run);
         try_spans(row, run);
     }
-    try_lack_of_memory(row, STAGE);
-    try_lack_of_memory(row, SUSPENDING_BODY);
+    sweep_faults(collect_under_a_fault, &(exposure_t){row, STAGE});
+    sweep_faults(collect_under_a_fault, &(exposure_t){row, SUSPENDING_BODY});
 }

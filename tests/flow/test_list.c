@@ -1,5 +1,5 @@
 #include "flow/story.h"
-#include "support/memory.h"
+#include "support/faults.h"
 
 static flow_list_t list_up_to(int last)
 {
@@ -47,7 +47,7 @@ TEST(a_copy_is_equal_and_one_that_fails_leaves_nothing)
 
 TEST(an_item_that_is_refused_stays_with_the_caller)
 {
-    memory_fail_after(0);
+    fault_arm(MEMORY_FAULT, 0);
     flow_list_t list = flow_list_of(FLOW_TYPE(owned_t)), untyped = {0};
     owned_t item = owned_new(1);
     ck_assert_status(flow_list_append(&list, FLOW_SLOT(&item)), -ENOMEM);

@@ -22,12 +22,19 @@ flow_status_t run_at(int place, flow_block_t block)
 
 link_t link_new(int kind)
 {
-    int ends[2];
-    ck_assert_int_eq(kind == BLOCKING_SOCKETS
-                         ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends)
-                         : pipe2(ends, kind == NON_BLOCKING_PIPE ? O_NONBLOCK : 0),
-                     0);
+    int ends[2], result = -1;
+    WITHOUT_FAULTS {
+        result = kind == BLOCKING_SOCKETS ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends)
+                                          : pipe2(ends, kind == NON_BLOCKING_PIPE ? O_NONBLOCK : 0);
+    }
+    ck_assert_int_eq(result, 0);
     return (link_t){ends[0], ends[1]};
+}
+
+void link_close(link_t link)
+{
+    close(link.from);
+    close(link.to);
 }
 
 static char scratch[] = "/tmp/libflow-test-XXXXXX";
@@ -45,6 +52,10 @@ static void remove_scratch(void)
 
 void enter_scratch(void)
 {
+    static bool entered;
+    if (entered)
+        return;
+    entered = true;
     ck_assert_ptr_nonnull(mkdtemp(scratch));
     ck_assert_int_eq(chdir(scratch), 0);
     atexit(remove_scratch);
@@ -61,14 +72,6 @@ void put_file(const char *path, const char *mode, const char *text)
     ck_assert_ptr_nonnull(file);
     fputs(text, file);
     ck_assert_int_eq(fclose(file), 0);
-}
-
-int open_descriptors(void)
-{
-    int count = 0;
-    for (int fd = 0; fd < 256; fd++)
-        count += fcntl(fd, F_GETFD) >= 0;
-    return count;
 }
 
 char *pattern_new(size_t size)

@@ -1,6 +1,7 @@
 /* What the tests of descriptors share. */
 #ifndef TESTS_IO_SUPPORT_H
 #define TESTS_IO_SUPPORT_H
+#include "support/faults.h"
 #include "support/test.h"
 #include <flow/flow.h>
 
@@ -14,16 +15,16 @@ typedef struct {
 } link_t;
 enum { BLOCKING_PIPE, NON_BLOCKING_PIPE, BLOCKING_SOCKETS, LINK_KINDS };
 link_t link_new(int kind);
+void link_close(link_t link);
 
 /* A test that runs for each kind of link at each place: link_new(_i / PLACES), run_at(_i, ...). */
 #define TEST_LINKS(name) TEST_LOOP(name, (PLACES * LINK_KINDS))
 
-/* Makes an empty folder the current one until the test ends. */
+/* Makes an empty folder the current one until the test ends. Later calls do nothing. */
 void enter_scratch(void);
 void put(int fd, const char *text);
 /* Writes to the file at `path`, which fopen() opens with `mode`. */
 void put_file(const char *path, const char *mode, const char *text);
-int open_descriptors(void);
 
 /* The byte at `offset` of a long test stream. */
 static inline char pattern_at(size_t offset)
