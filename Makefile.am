@@ -37,6 +37,7 @@ include src/core/local.am
 include src/channel/local.am
 include src/flow/local.am
 include src/io/local.am
+include src/nats/local.am
 include examples/local.am
 include bench/local.am
 include doc/local.am

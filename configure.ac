@@ -61,10 +61,11 @@ AS_IF([test $flow_found = no], [AC_MSG_NOTICE([$2 was not found, so $3 will not 
 AM_CONDITIONAL([HAVE_$1], [test $flow_found = yes])])
 
 FLOW_OPTIONAL([CHECK], [check >= 0.13], [the tests])
+FLOW_OPTIONAL([NATS], [libnats >= 3.4], [libflow-nats])
 FLOW_OPTIONAL([ZLIB], [zlib], [examples/logstats])
 FLOW_OPTIONAL([SQLITE], [sqlite3], [examples/ingest])
 FLOW_OPTIONAL([LIBUV], [libuv], [examples/host_libuv])
 FLOW_OPTIONAL([GLIB], [glib-2.0], [examples/host_glib])
 
-AC_CONFIG_FILES([Makefile flow.pc])
+AC_CONFIG_FILES([Makefile flow.pc flow-nats.pc])
 AC_OUTPUT

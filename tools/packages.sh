@@ -44,6 +44,9 @@ require_test_tools() {
     require libsqlite3-dev pkg-config --exists sqlite3
     require libuv1-dev pkg-config --exists libuv
     require libglib2.0-dev pkg-config --exists glib-2.0
+    require libnats-dev pkg-config --exists libnats
+    require nats-server env PATH="$PATH:/usr/sbin" nats-server --version
+    require openssl command -v openssl
     require sqlite3 command -v sqlite3
     require python3 command -v python3
 }

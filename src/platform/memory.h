@@ -8,6 +8,8 @@
  * is cached, and each frame is a block of its own. Constant. */
 extern bool flow_memory_is_checked;
 
+/* libflow-nats calls these four too, so they are exported and cannot change. */
+#pragma GCC visibility push(default)
 /* Aligned like malloc's; NULL without memory. For more alignment, add it and use flow_align(). */
 void *flow_alloc(size_t size) __attribute__((malloc));
 void *flow_alloc_zeroed(size_t size) __attribute__((malloc));
@@ -16,6 +18,7 @@ void *flow_alloc_zeroed(size_t size) __attribute__((malloc));
 void *flow_grow(void *block, size_t size, size_t new_size);
 /* `size` is the size that was asked for. Accepts NULL. Any thread may free any block. */
 void flow_free(void *block, size_t size);
+#pragma GCC visibility pop
 
 /* A copy of `text`, to be given to flow_text_free(); NULL without memory. */
 char *flow_text_copy(const char *text);

@@ -1,0 +1,337 @@
+/* It publishes with a reply subject and matches the answers itself. The client's asynchronous
+ * publish resends nothing, and blocks when its own window is full. */
+#include "nats/publisher.h"
+#include "nats/jetstream.h"
+#include "nats/pack.h"
+#include "nats/parcel.h"
+#include "platform/compiler.h"
+#include "platform/memory.h"
+#include <string.h>
+
+#define ANSWER_WAIT FLOW_SECONDS(2)
+
+enum {
+    ITEMS_AT_ONCE = 64,
+    HEADER_ROOM = 128,   /* for an id and the pack's version */
+    PACKS_IN_FLIGHT = 2, /* with fewer, a pack goes out however small it is */
+    MAX_BACKOFF = 2,     /* doublings of the wait for an answer */
+    REASON_SIZE = 160,
+};
+
+typedef struct {
+    flow_nats_parcel_t parcel;
+    bool unanswered;
+    unsigned silences;
+    flow_duration_t first_sent, resend_at;
+} flight_t;
+
+typedef struct {
+    flow_nats_link_t link;
+    char subject[FLOW_NATS_SUBJECT_SIZE];
+    flow_nats_publish_options_t options;
+
+    flow_channel_t *input;
+    bool input_ended;
+    flow_nats_message_t items[ITEMS_AT_ONCE]; /* received; those from `next_item` are not sent */
+    size_t next_item, item_count;
+    flow_nats_parcel_t open_pack;
+
+    flight_t *flights; /* a ring of the numbers from `first` up to `next` */
+    uint64_t first, next;
+    size_t bytes_in_flight;
+
+    uint64_t reconnects;
+    flow_duration_t next_review;
+    bool nobody_listened;
+    uint64_t unheard;         /* the number that this was last said of */
+    char reason[REASON_SIZE]; /* why the last message was turned away, if it was */
+} publisher_t;
+
+static flight_t *flight_of(const publisher_t *publisher, uint64_t number)
+{
+    return &publisher->flights[number % publisher->options.max_in_flight];
+}
+
+static bool is_in_flight(const publisher_t *publisher, uint64_t number)
+{
+    return number >= publisher->first && number < publisher->next &&
+           flight_of(publisher, number)->unanswered;
+}
+
+/* NULL, with the message of a misuse, if the parcel's own subject is needed and is not valid. */
+static const char *subject_of(const publisher_t *publisher, const flight_t *flight,
+                              char own[static FLOW_NATS_SUBJECT_SIZE])
+{
+    if (*publisher->subject)
+        return publisher->subject;
+    const flow_bytes_t *subject = &flight->parcel.item.subject;
+    flow_status_t status =
+        flow_nats_copy_name(own, FLOW_NATS_SUBJECT, "flow_nats_publish: a message's subject",
+                            subject->data, subject->size);
+    return status == FLOW_OK ? own : NULL;
+}
+
+/* ---- Sending --------------------------------------------------------------------------------- */
+
+static flow_status_t transmit(publisher_t *publisher, uint64_t number)
+{
+    flight_t *flight = flight_of(publisher, number);
+    flight->resend_at = publisher->link.now + (ANSWER_WAIT << flight->silences);
+    char own[FLOW_NATS_SUBJECT_SIZE];
+    const char *subject = subject_of(publisher, flight, own);
+    return subject ? flow_nats_parcel_send(&flight->parcel, &publisher->link, subject, number)
+                   : FLOW_EMISUSE;
+}
+
+static bool has_room(const publisher_t *publisher)
+{
+    return publisher->next - publisher->first < publisher->options.max_in_flight &&
+           publisher->bytes_in_flight < publisher->options.max_bytes_in_flight &&
+           publisher->link.online;
+}
+
+/* Takes what `parcel` holds. There is room. */
+static flow_status_t launch(publisher_t *publisher, flow_nats_parcel_t *parcel)
+{
+    flight_t *flight = flight_of(publisher, publisher->next);
+    *flight = (flight_t){.unanswered = true, .first_sent = publisher->link.now};
+    FLOW_MOVE(&flight->parcel, parcel);
+    publisher->bytes_in_flight += flow_nats_parcel_size(&flight->parcel);
+    return transmit(publisher, publisher->next++);
+}
+
+static bool fits(const publisher_t *publisher, size_t used, const flow_nats_message_t *item)
+{
+    return *publisher->subject && !item->id.size &&
+           used + FLOW_NATS_PACK_PREFIX + item->data.size <= publisher->options.pack_size;
+}
+
+/* Sends or packs the items at hand, as far as there is room. */
+static flow_status_t dispatch(publisher_t *publisher)
+{
+    flow_nats_parcel_t *pack = &publisher->open_pack;
+    flow_status_t status = FLOW_OK;
+    while (status == FLOW_OK && publisher->next_item < publisher->item_count) {
+        flow_nats_message_t *item = &publisher->items[publisher->next_item];
+        if (fits(publisher, pack->pack_size, item)) {
+            status = flow_nats_parcel_pack(pack, item);
+            flow_type_drop(FLOW_TYPE(flow_nats_message_t), item);
+            publisher->next_item++;
+        } else if (!has_room(publisher)) {
+            return FLOW_OK;
+        } else if (pack->pack) {
+            status = launch(publisher, pack);
+        } else {
+            flow_nats_parcel_t single = {0};
+            FLOW_MOVE(&single.item, item);
+            publisher->next_item++;
+            status = launch(publisher, &single);
+        }
+    }
+    bool is_due = publisher->input_ended || (publisher->next - publisher->first < PACKS_IN_FLIGHT &&
+                                             flow_channel_is_empty(publisher->input));
+    return status == FLOW_OK && pack->pack && is_due && has_room(publisher)
+               ? launch(publisher, pack)
+               : status;
+}
+
+/* Takes the item that the link has waited for, and those behind it. */
+static void receive(publisher_t *publisher)
+{
+    flow_status_t got = publisher->link.got;
+    if (got == FLOW_OK) {
+        size_t more = 0;
+        flow_try_receive_many(publisher->input, FLOW_SLOT(&publisher->items[1]), ITEMS_AT_ONCE - 1,
+                              &more);
+        publisher->next_item = 0;
+        publisher->item_count = 1 + more;
+    } else if (flow_channel_is_closed_for_receive(publisher->input)) {
+        publisher->input_ended = true;
+    }
+    publisher->link.got = FLOW_EEMPTY;
+}
+
+/* ---- Answers --------------------------------------------------------------------------------- */
+
+static void stored(publisher_t *publisher, flight_t *flight)
+{
+    publisher->bytes_in_flight -= flow_nats_parcel_size(&flight->parcel);
+    flow_nats_parcel_settle(&flight->parcel, true);
+    flight->unanswered = false;
+    while (publisher->first < publisher->next && !is_in_flight(publisher, publisher->first))
+        publisher->first++;
+    publisher->link.has_worked = true;
+    publisher->link.missing_since = publisher->link.failing_since = 0;
+}
+
+/* What follows `key` in the server's compact JSON, or "". A string cannot hold a key unescaped. */
+static const char *after(const char *json, const char *key)
+{
+    const char *found = strstr(json, key);
+    return found ? found + strlen(key) : "";
+}
+
+static flow_status_t turned_away(publisher_t *publisher, flight_t *flight, const char *error)
+{
+    const char *text = after(error, "\"description\":\"");
+    snprintf(publisher->reason, sizeof publisher->reason, "%.*s", (int)strcspn(text, "\""), text);
+    long code = strtol(after(error, "\"code\":"), NULL, 10);
+    long detail = strtol(after(error, "\"err_code\":"), NULL, 10);
+    /* The first copy is still being stored, the server is busy, or the stream is full or moving. */
+    if (code == 409 || code == 429 || code == 503 || detail == JSStreamOfflineErr) {
+        flight->resend_at = publisher->link.now + FLOW_NATS_PAUSE;
+        return FLOW_OK;
+    }
+    char own[FLOW_NATS_SUBJECT_SIZE];
+    return flow_fail(detail == JSStreamMessageExceedsMaximumErr ? FLOW_ELIMIT : -EIO,
+                     "the stream for \"%s\" at %s refused a message of %zu bytes: %s",
+                     subject_of(publisher, flight, own), publisher->link.nats->address,
+                     flow_nats_parcel_size(&flight->parcel), publisher->reason);
+}
+
+static flow_status_t arrived(flow_nats_link_t *link, natsMsg **message)
+{
+    natsMsg *answer = *message;
+    publisher_t *publisher = (publisher_t *)link;
+    uint64_t number = flow_nats_reply_number(answer);
+    if (!is_in_flight(publisher, number))
+        return FLOW_OK;
+    flight_t *flight = flight_of(publisher, number);
+    /* The client ends a payload with a NUL. */
+    const char *json = natsMsg_GetDataLength(answer) ? natsMsg_GetData(answer) : "";
+    const char *error = after(json, "\"error\":");
+    if (*error)
+        return turned_away(publisher, flight, error);
+    if (*after(json, "\"stream\":") && *after(json, "\"seq\":")) {
+        stored(publisher, flight);
+    } else if (natsMsg_IsNoResponders(answer)) {
+        strcpy(publisher->reason, "the stream has no leader");
+        flight->resend_at = link->now + FLOW_NATS_PAUSE;
+        publisher->nobody_listened = true;
+        publisher->unheard = number;
+    }
+    return FLOW_OK;
+}
+
+/* ---- Retrying -------------------------------------------------------------------------------- */
+
+/* Nobody listens both during an election and if there is no such stream. */
+static flow_status_t check_stream(flow_nats_link_t *link)
+{
+    publisher_t *publisher = (publisher_t *)link;
+    char own[FLOW_NATS_SUBJECT_SIZE];
+    const char *subject = subject_of(publisher, flight_of(publisher, publisher->unheard), own);
+    flow_status_t status = flow_nats_find_stream(link, subject, "", &(bool){false});
+    publisher->nobody_listened = status != FLOW_OK;
+    return status;
+}
+
+static flow_status_t give_up(publisher_t *publisher)
+{
+    char own[FLOW_NATS_SUBJECT_SIZE];
+    return flow_nats_give_up(
+        &publisher->link,
+        flow_fail(-EAGAIN, "a message for \"%s\" was not stored at %s: %s",
+                  subject_of(publisher, flight_of(publisher, publisher->first), own),
+                  publisher->link.nats->address,
+                  *publisher->reason ? publisher->reason : "no answer"));
+}
+
+static flow_status_t review(publisher_t *publisher)
+{
+    flow_nats_link_t *link = &publisher->link;
+    if (link->now < publisher->next_review || !link->online)
+        return FLOW_OK;
+    publisher->next_review = link->now + FLOW_NATS_TICK;
+    bool reconnected = publisher->reconnects != link->reconnects;
+    publisher->reconnects = link->reconnects;
+    if (publisher->first < publisher->next &&
+        link->now - flight_of(publisher, publisher->first)->first_sent >
+            link->nats->options.patience)
+        return give_up(publisher);
+
+    flow_status_t status = FLOW_OK;
+    for (uint64_t number = publisher->first; number < publisher->next && status == FLOW_OK;
+         number++) {
+        flight_t *flight = flight_of(publisher, number);
+        if (!flight->unanswered || (link->now < flight->resend_at && !reconnected))
+            continue;
+        if (number == publisher->first && flight->silences && !publisher->nobody_listened) {
+            /* A plain subscriber, or one that has just died, hides that no stream listens. */
+            publisher->nobody_listened = true;
+            publisher->unheard = number;
+        }
+        flight->silences += flight->silences < MAX_BACKOFF;
+        status = transmit(publisher, number);
+    }
+    publisher->nobody_listened &= is_in_flight(publisher, publisher->unheard);
+    if (status == FLOW_OK && publisher->nobody_listened)
+        status = flow_nats_attempt(link, check_stream);
+    return status == -EAGAIN ? FLOW_OK : status;
+}
+
+/* ---- The role -------------------------------------------------------------------------------- */
+
+static bool is_done(const publisher_t *publisher)
+{
+    return publisher->input_ended && publisher->next_item == publisher->item_count &&
+           !publisher->open_pack.pack && publisher->first == publisher->next;
+}
+
+static flow_status_t step(flow_nats_link_t *link)
+{
+    publisher_t *publisher = (publisher_t *)link;
+    if (publisher->next == 0 && link->online) {
+        size_t largest = (size_t)natsConnection_GetMaxPayload(link->connection);
+        publisher->options.pack_size =
+            flow_min(publisher->options.pack_size, flow_max(largest, HEADER_ROOM) - HEADER_ROOM);
+    }
+    receive(publisher);
+    flow_status_t status = review(publisher);
+    if (status == FLOW_OK)
+        status = dispatch(publisher);
+    bool wants_items = publisher->next_item == publisher->item_count && !publisher->input_ended;
+    link->wanted =
+        flow_case_receive(wants_items ? publisher->input : NULL, FLOW_SLOT(&publisher->items[0]));
+    return status == FLOW_OK && is_done(publisher) ? FLOW_STOP : status;
+}
+
+static bool drop_all(flow_nats_link_t *link)
+{
+    publisher_t *publisher = (publisher_t *)link;
+    for (; publisher->first < publisher->next; publisher->first++)
+        flow_nats_parcel_settle(&flight_of(publisher, publisher->first)->parcel, false);
+    flow_nats_parcel_settle(&publisher->open_pack, false);
+    for (size_t i = 0; i < ITEMS_AT_ONCE; i++)
+        flow_type_drop(FLOW_TYPE(flow_nats_message_t), &publisher->items[i]);
+    return true;
+}
+
+static void clear(flow_nats_link_t *link)
+{
+    publisher_t *publisher = (publisher_t *)link;
+    drop_all(link);
+    flow_channel_unref(publisher->input);
+    flow_free(publisher->flights, publisher->options.max_in_flight * sizeof(flight_t));
+}
+
+flow_status_t flow_nats_publisher_init(flow_nats_link_t *link, const flow_nats_target_t *target,
+                                       flow_channel_t **input)
+{
+    publisher_t *publisher = (publisher_t *)link;
+    memcpy(publisher->subject, target->subject, sizeof publisher->subject);
+    publisher->options = target->options;
+    publisher->flights = flow_alloc_zeroed(target->options.max_in_flight * sizeof(flight_t));
+    *input = publisher->input =
+        flow_channel_new(FLOW_TYPE(flow_nats_message_t), ITEMS_AT_ONCE,
+                         FLOW_OPTIONS(flow_channel_options_t, .name = "NATS sink"));
+    return publisher->flights && publisher->input
+               ? FLOW_OK
+               : flow_fail(-ENOMEM, "flow_nats_publish: no memory");
+}
+
+const flow_nats_role_t flow_nats_publisher = {.size = sizeof(publisher_t),
+                                              .step = step,
+                                              .arrived = arrived,
+                                              .wind_down = drop_all,
+                                              .clear = clear};

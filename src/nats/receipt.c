@@ -1,0 +1,57 @@
+/* Receipts, and the messages that carry them. */
+#include "nats/puller.h"
+#include "platform/references.h"
+
+flow_nats_receipt_t flow_nats_receipt_split(const flow_nats_receipt_t *receipt)
+{
+    if (!receipt || !receipt->delivery_)
+        return (flow_nats_receipt_t){0};
+    flow_references_add(&receipt->delivery_->receipts);
+    return *receipt;
+}
+
+void flow_nats_ack(flow_nats_receipt_t *receipt)
+{
+    flow_nats_delivery_t *delivery = receipt ? receipt->delivery_ : NULL;
+    if (!delivery)
+        return;
+    receipt->delivery_ = NULL;
+    if (!flow_references_drop(&delivery->receipts))
+        return;
+    flow_nats_link_t *link = delivery->link;
+    flow_nats_puller_settled(delivery);
+    flow_nats_link_release(link);
+}
+
+void flow_nats_reject(flow_nats_receipt_t *receipt)
+{
+    if (receipt && receipt->delivery_) /* Relaxed: the count of receipts orders it. */
+        atomic_store_explicit(&receipt->delivery_->rejected, true, memory_order_relaxed);
+    flow_nats_ack(receipt);
+}
+
+uint64_t flow_nats_sequence(const flow_nats_receipt_t *receipt)
+{
+    return receipt && receipt->delivery_ ? receipt->delivery_->origin.sequence : 0;
+}
+
+uint64_t flow_nats_deliveries(const flow_nats_receipt_t *receipt)
+{
+    return receipt && receipt->delivery_ ? receipt->delivery_->origin.deliveries : 0;
+}
+
+void flow_nats_receipt_drop_(const flow_type_t *type, void *item)
+{
+    (void)type;
+    flow_nats_reject(item);
+}
+
+void flow_nats_message_drop_(const flow_type_t *type, void *item)
+{
+    (void)type;
+    flow_nats_message_t *message = item;
+    flow_bytes_unref(&message->data);
+    flow_bytes_unref(&message->subject);
+    flow_bytes_unref(&message->id);
+    flow_nats_reject(&message->receipt);
+}

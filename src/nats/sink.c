@@ -1,0 +1,83 @@
+/* The collector's half of a sink: it feeds the publisher, and waits for its outcome. */
+#include "nats/publisher.h"
+#include "platform/compiler.h"
+#include <flow/operator.h>
+#include <flow/transform.h>
+
+enum { DEFAULT_IN_FLIGHT = 1024, MOST_IN_FLIGHT = 1 << 20, DEFAULT_BYTES_IN_FLIGHT = 8 << 20 };
+
+FLOW_MAP(as_message, flow_bytes_t, flow_nats_message_t)
+{
+    FLOW_MOVE(&out->data, item);
+    return FLOW_OK;
+}
+
+FLOW_FN(feed, (flow_t *messages, flow_channel_t *input), (flow_span_t span, flow_status_t status))
+{
+    /* A failure must not cancel the parent before what came earlier is stored. */
+    FLOW_CATCHING(&self->status) {
+        FLOW_COLLECT_SPANS(flow_ref(self->messages), &self->span) {
+            FLOW_AWAIT(flow_send_many(co, self->input, self->span.first, self->span.count));
+        }
+    }
+    flow_channel_close(self->input, self->status);
+}
+FLOW_END
+
+FLOW_FN(publish, (flow_t *messages, flow_nats_t *nats, flow_nats_target_t target),
+        (flow_nats_link_t *link, flow_channel_t *input, flow_nats_message_t none))
+{
+    FLOW_NATS_LOCAL_LINK(&self->link, self->nats, &flow_nats_publisher);
+    FLOW_CHECK(flow_nats_publisher_init(self->link, &self->target, &self->input));
+    FLOW_CHECK(flow_nats_link_start(self->link));
+    FLOW_DEFER {
+        flow_channel_cancel(self->input);
+    }
+    FLOW_LAUNCH(FLOW_BLOCK(feed, .messages = self->messages, .input = self->input));
+    FLOW_AWAIT(flow_nats_link_outcome(co, self->link));
+    /* It is empty by now, and tells how the flow ended. */
+    FLOW_RECEIVE_EACH(self->input, &self->none) {
+    }
+}
+FLOW_END
+
+static void unref_flow(void *flow)
+{
+    flow_unref(flow);
+}
+
+static flow_status_t describe(flow_nats_target_t *target, const char *subject, bool needs_subject,
+                              const flow_nats_publish_options_t *options)
+{
+    flow_nats_publish_options_t *given = &target->options;
+    flow_read_options(given, sizeof *given, options);
+    if (!given->max_in_flight)
+        given->max_in_flight = DEFAULT_IN_FLIGHT;
+    if (!given->max_bytes_in_flight)
+        given->max_bytes_in_flight = DEFAULT_BYTES_IN_FLIGHT;
+    if (given->max_in_flight > MOST_IN_FLIGHT)
+        return flow_fail(FLOW_EMISUSE, "flow_nats_publish: max_in_flight is above %d",
+                         MOST_IN_FLIGHT);
+    if (!subject && !needs_subject)
+        return FLOW_OK;
+    return flow_nats_copy_string(target->subject, FLOW_NATS_SUBJECT,
+                                 "flow_nats_publish: the subject", subject);
+}
+
+FLOW_SUSPENDS flow_nats_publish(flow_co_t *co, flow_t *items, flow_nats_t *nats,
+                                const char *subject, const flow_nats_publish_options_t *options)
+{
+    bool are_bytes = items && flow_type_same(flow_item_type(items), FLOW_TYPE(flow_bytes_t));
+    flow_t *messages = are_bytes ? flow_map(items, &as_message, NULL)
+                                 : flow_expect(__func__, items, FLOW_TYPE(flow_nats_message_t));
+    /* Then it was refused, and says why. */
+    if (!flow_type_same(flow_item_type(messages), FLOW_TYPE(flow_nats_message_t)))
+        return flow_drain(co, messages);
+    flow_nats_target_t target = {0};
+    flow_status_t status = nats ? describe(&target, subject, are_bytes, options)
+                                : flow_fail(FLOW_EMISUSE, "flow_nats_publish: nats is NULL");
+    if (status != FLOW_OK)
+        return flow_drain(co, flow_refuse(messages, status));
+    flow_block_t block = FLOW_BLOCK(publish, .messages = messages, .nats = nats, .target = target);
+    return flow_call(co, flow_nats_lend(flow_block_own(block, messages, unref_flow), nats));
+}

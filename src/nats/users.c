@@ -1,0 +1,96 @@
+/* The users of a link: the call that starts it, and the receipts that outlive that. */
+#include "nats/link.h"
+#include "platform/references.h"
+#include <errno.h>
+#include <flow/standalone.h>
+
+/* How long a call that has ended waits for its last words to go out. It cannot be cancelled. */
+#define LINGER FLOW_MS(250)
+
+/* A ring that is lost for want of memory costs a tick. */
+void flow_nats_link_ring(flow_nats_link_t *link)
+{
+    flow_try_send(link->bell, FLOW_SLOT(&(int){0}));
+}
+
+void flow_nats_link_retain(flow_nats_link_t *link)
+{
+    flow_references_add(&link->users);
+}
+
+/* Links end in the order in which they lost their users, so a flush need only join the last. */
+void flow_nats_link_release(flow_nats_link_t *link)
+{
+    if (!flow_references_drop(&link->users))
+        return;
+    if (link->job) {
+        pthread_mutex_lock(&link->nats->lock);
+        link->closed_before = link->nats->closing;
+        link->nats->closing = flow_job_ref(link->job);
+        pthread_mutex_unlock(&link->nats->lock);
+    }
+    flow_channel_close(link->bell, FLOW_OK);
+    flow_nats_link_unref(link);
+}
+
+bool flow_nats_link_is_left(const flow_nats_link_t *link)
+{
+    return atomic_load_explicit(&link->left, memory_order_acquire); /* pairs with leaving */
+}
+
+static void unref_job(void *job)
+{
+    flow_job_unref(job);
+}
+
+FLOW_FN(flush, (flow_job_t *last, flow_duration_t limit), (flow_selected_t selected))
+{
+    if (self->last)
+        FLOW_SELECT(&self->selected, flow_case_join(self->last), flow_case_timeout(self->limit));
+}
+FLOW_END
+
+static FLOW_SUSPENDS flush_within(flow_co_t *co, flow_nats_t *nats, flow_duration_t limit)
+{
+    pthread_mutex_lock(&nats->lock);
+    flow_job_t *last = flow_job_ref(nats->closing);
+    pthread_mutex_unlock(&nats->lock);
+    return flow_call(
+        co, flow_block_own(FLOW_BLOCK(flush, .last = last, .limit = limit), last, unref_job));
+}
+
+FLOW_SUSPENDS flow_nats_flush(flow_co_t *co, flow_nats_t *nats)
+{
+    return nats ? flush_within(co, nats, FLOW_FOREVER)
+                : flow_op_of(flow_fail(FLOW_EMISUSE, "flow_nats_flush: nats is NULL"));
+}
+
+flow_status_t flow_nats_link_start(flow_nats_link_t *link)
+{
+    return flow_launch(flow_scope_global(), flow_nats_link_block(link),
+                       FLOW_OPTIONS(flow_launch_options_t, .name = "NATS connection",
+                                    .dispatcher = flow_dispatcher_io(), .job = &link->job));
+}
+
+/* The caller's block holds a reference to `nats`. */
+FLOW_SUSPENDS flow_nats_link_leave(flow_co_t *co, flow_nats_link_t *link)
+{
+    flow_nats_t *nats = link->nats;
+    /* Release: the link sees what its user did with the items of `out`. */
+    atomic_store_explicit(&link->left, true, memory_order_release);
+    flow_nats_link_ring(link);
+    flow_nats_link_release(link);
+    return flush_within(co, nats, LINGER);
+}
+
+FLOW_FN(await_outcome, (flow_channel_t *out), (int nothing))
+{
+    FLOW_RECEIVE_EACH(self->out, &self->nothing) {
+    }
+}
+FLOW_END
+
+FLOW_SUSPENDS flow_nats_link_outcome(flow_co_t *co, flow_nats_link_t *link)
+{
+    return flow_call(co, FLOW_BLOCK(await_outcome, .out = link->out));
+}
