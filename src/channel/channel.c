@@ -33,6 +33,7 @@ flow_channel_t *flow_channel_new(const flow_type_t *type, size_t capacity,
     if (channel) {
         channel->overflow = given.overflow;
         channel->type = type;
+        channel->word_shape = flow_word_shape(type);
         channel->capacity = capacity;
         channel->name = given.name ? flow_text_copy(given.name) : NULL;
         channel->receivers = (flow_wait_queue_t){{NULL}, &channel->lock, "receive", channel->name};

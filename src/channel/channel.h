@@ -12,7 +12,8 @@
 /* From an attempt that did nothing. Not FLOW_EFULL or FLOW_EEMPTY, which can be close causes. */
 enum { FLOW_WOULD_WAIT = 1 };
 
-/* What a sender has yet to deliver: the `item` of its clause. A receiver's is its slot. */
+/* What a sender has yet to deliver: the `item` of its clause. A receiver's is its slot. A single
+ * item of plain data that fits is carried in the clause instead. */
 typedef struct {
     char *items;
     size_t count;
@@ -36,6 +37,7 @@ struct flow_channel {
 
     /* Constant, and away from the lock's cache line. */
     const flow_type_t *type;
+    uint64_t word_shape;
     size_t capacity;
     char *name;
     flow_sink_t sink;
@@ -105,36 +107,25 @@ flow_status_t flow_channel_take(flow_channel_t *channel, void *out);
 flow_status_t flow_channel_sink_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t item);
 flow_status_t flow_channel_sink_many(flow_co_t *co, flow_sink_t *sink, void *items, size_t count);
 
-/* Moves the oldest item to `out` if there is one, and unlocks. Otherwise the lock stays held. */
-bool flow_channel_take_from_senders(flow_channel_t *channel, void *out);
-
-static inline bool flow_channel_take_and_unlock(flow_channel_t *channel, void *out)
-{
-    if (channel->senders.clauses.first)
-        return flow_channel_take_from_senders(channel, out);
-    if (channel->ring.count == 0)
-        return false;
-    flow_ring_pop(&channel->ring, channel->type, out);
-    flow_spin_unlock(&channel->lock);
-    return true;
-}
-
 /* A checked receive that returns like a step function. It waits without a frame. */
-static inline flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void *out)
-{
-    flow_spin_lock(&channel->lock);
-    if (flow_channel_take_and_unlock(channel, out))
-        return FLOW_OK;
-    if (FLOW_UNLIKELY(flow_cause_is_set(channel->end)))
-        return flow_prefer_cancellation(co, flow_channel_refuse(channel));
-    return flow_wait_in(co, &channel->receivers, out);
-}
+flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void *out);
 
-/* Is the wait of this clause, which is in a locked queue, undecided? */
-static inline bool flow_clause_is_live(const flow_clause_t *clause)
+/* The state of the coroutine whose clause is in a locked queue. */
+static inline unsigned flow_clause_state(const flow_clause_t *clause)
 {
     /* Relaxed: a decision that is missed here counts as later than this hold of the lock, which
      * the waiter must take to withdraw. */
-    return atomic_load_explicit(&clause->co->state, memory_order_relaxed) & FLOW_CO_WAITING;
+    return atomic_load_explicit(&clause->co->state, memory_order_relaxed);
+}
+
+static inline bool flow_clause_is_live(const flow_clause_t *clause)
+{
+    return flow_clause_state(clause) & FLOW_CO_WAITING;
+}
+
+/* Is `slot` one of a word, and right for the channel? Then the call may take its short path. */
+static inline bool flow_is_word_of(const flow_channel_t *channel, flow_slot_t slot)
+{
+    return FLOW_LIKELY(channel && flow_slot_shape(slot) == channel->word_shape && slot.at);
 }
 #endif

@@ -3,29 +3,36 @@
 
 /* Under the lock: up to `limit` (not 0) items of the oldest waiting sender, for the caller to move
  * before it unlocks, or none. A sender with more goes to the back, as if it had sent again. */
-static inline flow_offer_t accept_offer(flow_channel_t *channel, size_t limit, flow_tasks_t *woken)
+FLOW_INLINE flow_offer_t accept_offer(flow_channel_t *channel, size_t limit, flow_tasks_t *woken)
 {
     flow_chain_t *senders = &channel->senders.clauses;
     while (senders->first) {
-        flow_clause_t *sender = FLOW_CONTAINER(senders->first, flow_clause_t, link);
-        flow_offer_t *offer = sender->item;
-        flow_offer_t part = {offer->items, flow_min(offer->count, limit)};
-        flow_chain_remove(senders, &sender->link);
-        if (part.count == offer->count && flow_wait_claim(sender->co, FLOW_OK, woken))
+        flow_link_t *link = flow_chain_pop(senders);
+        flow_clause_t *sender = FLOW_CONTAINER(link, flow_clause_t, link);
+        unsigned state = flow_clause_state(sender);
+        flow_offer_t part = {(char *)&sender->word, 1}, *offer = NULL;
+        if (!(state & FLOW_CO_CARRIES)) {
+            if (!(state & FLOW_CO_WAITING))
+                continue;
+            offer = sender->item;
+            part = (flow_offer_t){offer->items, flow_min(offer->count, limit)};
+        }
+        if (offer && part.count < offer->count)
+            flow_chain_append(senders, link);
+        else if (flow_wait_claim(sender->co, FLOW_OK, woken))
             sender->co = NULL;
-        else if (part.count < offer->count && flow_clause_is_live(sender))
-            flow_chain_append(senders, &sender->link);
         else
             continue;
-        flow_offer_advance(offer, channel->type, part.count);
+        if (offer)
+            flow_offer_advance(offer, channel->type, part.count);
         return part;
     }
     return (flow_offer_t){NULL, 0};
 }
 
-bool flow_channel_take_from_senders(flow_channel_t *channel, void *out)
+/* Called locked: moves the oldest item to `out`, and unlocks. Without one, the lock stays held. */
+FLOW_INLINE bool take_and_unlock(flow_channel_t *channel, const flow_type_t *type, void *out)
 {
-    const flow_type_t *type = channel->type;
     flow_tasks_t woken = {0};
     flow_offer_t next = accept_offer(channel, 1, &woken);
     if (channel->ring.count > 0) {
@@ -43,7 +50,7 @@ bool flow_channel_take_from_senders(flow_channel_t *channel, void *out)
     return true;
 }
 
-/* flow_channel_take_and_unlock() for up to `limit` (not 0) items. Returns how many. */
+/* The same for up to `limit` (not 0) items. Returns how many. */
 static size_t take_span_and_unlock(flow_channel_t *channel, void *items, size_t limit)
 {
     const flow_type_t *type = channel->type;
@@ -75,10 +82,26 @@ static flow_status_t come_away_empty(flow_channel_t *channel)
     return FLOW_WOULD_WAIT;
 }
 
+static inline bool take_any_and_unlock(flow_channel_t *channel, void *out)
+{
+    return flow_type_is_word(channel->type) ? take_and_unlock(channel, FLOW_WORD, out)
+                                            : take_and_unlock(channel, channel->type, out);
+}
+
 flow_status_t flow_channel_take(flow_channel_t *channel, void *out)
 {
     flow_spin_lock(&channel->lock);
-    return flow_channel_take_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
+    return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
+}
+
+flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void *out)
+{
+    flow_spin_lock(&channel->lock);
+    if (take_any_and_unlock(channel, out))
+        return FLOW_OK;
+    if (FLOW_UNLIKELY(flow_cause_is_set(channel->end)))
+        return flow_prefer_cancellation(co, flow_channel_refuse(channel));
+    return flow_wait_in(co, &channel->receivers, out);
 }
 
 static flow_status_t take_span(flow_channel_t *channel, void *items, size_t limit, size_t *count)
@@ -91,13 +114,26 @@ static flow_status_t take_span(flow_channel_t *channel, void *items, size_t limi
     return FLOW_OK;
 }
 
-flow_op_t flow_receive(flow_co_t *co, flow_channel_t *channel, flow_slot_t out)
+FLOW_OUTLINE flow_op_t receive_generally(flow_co_t *co, flow_channel_t *channel, flow_slot_t out)
 {
-    flow_status_t status = flow_check_late_receive(channel, out, __func__);
+    flow_status_t status = flow_check_late_receive(channel, out, "flow_receive");
     if (FLOW_LIKELY(status == FLOW_OK))
         status =
             flow_is_cancelled(co) ? FLOW_ECANCELLED : flow_channel_receive(co, channel, out.at);
     return flow_done(co, status);
+}
+
+flow_op_t flow_receive(flow_co_t *co, flow_channel_t *channel, flow_slot_t out)
+{
+    if (flow_is_word_of(channel, out) && flow_is_off_stack(out.at) && !flow_is_cancelled(co) &&
+        flow_spin_try_lock(&channel->lock)) {
+        if (take_and_unlock(channel, FLOW_WORD, out.at))
+            return flow_done(co, FLOW_OK);
+        if (FLOW_LIKELY(!flow_cause_is_set(channel->end)))
+            return flow_op_of(flow_wait_in(co, &channel->receivers, out.at));
+        flow_spin_unlock(&channel->lock);
+    }
+    return receive_generally(co, channel, out);
 }
 
 flow_status_t flow_try_receive(flow_channel_t *channel, flow_slot_t out)

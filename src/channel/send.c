@@ -73,38 +73,66 @@ flow_status_t flow_channel_deliver(flow_channel_t *channel, flow_offer_t *offer,
     }
 }
 
-/* flow_channel_deliver() for one item and no waiter, with the usual cases spelled out. */
-static inline flow_status_t put(flow_channel_t *channel, void *item)
+/* Called locked: gives one item to a receiver or to the ring, and unlocks. If that is not all there
+ * is to it, false, and the lock stays held. */
+FLOW_INLINE bool put_and_unlock(flow_channel_t *channel, const flow_type_t *type, void *item)
 {
-    const flow_type_t *type = channel->type;
-    flow_spin_lock(&channel->lock);
-    if (FLOW_LIKELY(!flow_cause_is_set(channel->end))) {
-        flow_tasks_t woken = {0};
-        flow_clause_t *receiver = flow_queue_claim(&channel->receivers, &woken);
-        if (receiver) {
-            flow_item_move(type, receiver->item, item);
-            flow_spin_unlock(&channel->lock);
-            if (woken.first)
-                flow_dispatch(woken.first);
-            return FLOW_OK;
-        }
-        if (channel->ring.count < channel->ring.room) {
-            flow_ring_push(&channel->ring, type, item);
-            flow_spin_unlock(&channel->lock);
-            return FLOW_OK;
-        }
-        if (channel->ring.room == channel->capacity && channel->overflow == FLOW_OVERFLOW_SUSPEND) {
-            flow_spin_unlock(&channel->lock);
-            return FLOW_WOULD_WAIT;
-        }
-    }
+    if (FLOW_UNLIKELY(flow_cause_is_set(channel->end)))
+        return false;
+    flow_tasks_t woken = {0};
+    flow_clause_t *receiver = flow_queue_claim(&channel->receivers, &woken);
+    if (receiver)
+        flow_item_move(type, receiver->item, item);
+    else if (channel->ring.count < channel->ring.room)
+        flow_ring_push(&channel->ring, type, item);
+    else
+        return false;
     flow_spin_unlock(&channel->lock);
-    return flow_channel_deliver(channel, &(flow_offer_t){item, 1}, NULL);
+    if (woken.first)
+        flow_dispatch(woken.first);
+    return true;
+}
+
+/* Under the lock, after that: is waiting all that a sender can do? */
+static inline bool must_wait(const flow_channel_t *channel)
+{
+    return FLOW_LIKELY(!flow_cause_is_set(channel->end) &&
+                       channel->ring.room == channel->capacity &&
+                       channel->overflow == FLOW_OVERFLOW_SUSPEND);
+}
+
+static inline bool fits_in_clause(const flow_type_t *type)
+{
+    return type->size <= sizeof(uint64_t) && !type->drop;
+}
+
+/* Called locked, and unlocks. Such an item needs no frame, since nothing drops it. */
+FLOW_INLINE flow_status_t wait_carrying(flow_co_t *co, flow_channel_t *channel,
+                                        const flow_type_t *type, const void *item)
+{
+    flow_copy_bytes(&co->clause.word, item, type->size);
+    return flow_wait_on_clause(co, &channel->senders, FLOW_CO_CARRIES);
+}
+
+/* flow_channel_deliver() for one item, with the usual cases spelled out. Only an item that fits in
+ * its clause may have a `waiter`. */
+FLOW_INLINE flow_status_t put_as(flow_channel_t *channel, const flow_type_t *type, void *item,
+                                 flow_co_t *waiter)
+{
+    flow_spin_lock(&channel->lock);
+    if (put_and_unlock(channel, type, item))
+        return FLOW_OK;
+    bool waits = must_wait(channel);
+    if (waits && waiter)
+        return wait_carrying(waiter, channel, type, item);
+    flow_spin_unlock(&channel->lock);
+    return waits ? FLOW_WOULD_WAIT : flow_channel_deliver(channel, &(flow_offer_t){item, 1}, NULL);
 }
 
 flow_status_t flow_channel_put(flow_channel_t *channel, void *item)
 {
-    return put(channel, item);
+    return flow_type_is_word(channel->type) ? put_as(channel, FLOW_WORD, item, NULL)
+                                            : put_as(channel, channel->type, item, NULL);
 }
 
 /* The frame of a send that may wait. A single item follows it. */
@@ -152,12 +180,14 @@ static flow_status_t send_from_frame(flow_co_t *co, flow_channel_t *channel, flo
     return flow_frame_continue(co, frame, status);
 }
 
-static inline flow_status_t send_one(flow_co_t *co, flow_channel_t *channel, flow_slot_t item)
+static flow_status_t send_one(flow_co_t *co, flow_channel_t *channel, flow_slot_t item)
 {
     const flow_type_t *type = channel->type;
-    flow_status_t status = flow_needs_copy(type, item) ? FLOW_WOULD_WAIT : put(channel, item.at);
-    if (FLOW_LIKELY(status == FLOW_OK))
-        return FLOW_OK;
+    flow_status_t status = flow_needs_copy(type, item)
+                               ? FLOW_WOULD_WAIT
+                               : put_as(channel, type, item.at, fits_in_clause(type) ? co : NULL);
+    if (FLOW_LIKELY(status == FLOW_OK || status == FLOW_SUSPENDED))
+        return status;
     if (status == FLOW_WOULD_WAIT)
         return send_from_frame(co, channel, item);
     flow_item_discard(type, item);
@@ -185,9 +215,9 @@ flow_status_t flow_channel_sink_many(flow_co_t *co, flow_sink_t *sink, void *ite
     return send_span(co, FLOW_CONTAINER(sink, flow_channel_t, sink), items, count);
 }
 
-flow_op_t flow_send(flow_co_t *co, flow_channel_t *channel, flow_slot_t item)
+FLOW_OUTLINE flow_op_t send_generally(flow_co_t *co, flow_channel_t *channel, flow_slot_t item)
 {
-    flow_status_t status = flow_check_send(channel, item, __func__);
+    flow_status_t status = flow_check_send(channel, item, "flow_send");
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return flow_done(co, status);
     if (flow_is_cancelled(co)) {
@@ -195,6 +225,19 @@ flow_op_t flow_send(flow_co_t *co, flow_channel_t *channel, flow_slot_t item)
         return flow_done(co, FLOW_ECANCELLED);
     }
     return flow_done(co, send_one(co, channel, item));
+}
+
+flow_op_t flow_send(flow_co_t *co, flow_channel_t *channel, flow_slot_t item)
+{
+    if (flow_is_word_of(channel, item) && !flow_is_cancelled(co) &&
+        flow_spin_try_lock(&channel->lock)) {
+        if (put_and_unlock(channel, FLOW_WORD, item.at))
+            return flow_done(co, FLOW_OK);
+        if (must_wait(channel))
+            return flow_op_of(wait_carrying(co, channel, FLOW_WORD, item.at));
+        flow_spin_unlock(&channel->lock);
+    }
+    return send_generally(co, channel, item);
 }
 
 static flow_status_t check_span(const flow_channel_t *channel, flow_slot_t first, size_t count,
@@ -254,8 +297,8 @@ flow_status_t flow_try_send(flow_channel_t *channel, flow_slot_t item)
     flow_status_t status = flow_check_send(channel, item, __func__);
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return status;
-    status =
-        flow_needs_copy(channel->type, item) ? put_copy(channel, item.at) : put(channel, item.at);
+    status = flow_needs_copy(channel->type, item) ? put_copy(channel, item.at)
+                                                  : flow_channel_put(channel, item.at);
     return status == FLOW_OK ? FLOW_OK : flow_report_attempt(status, FLOW_EFULL);
 }
 

@@ -21,7 +21,10 @@ typedef struct {
     flow_link_t link;
     flow_co_t *co; /* NULL once this clause has won */
     flow_wait_queue_t *queue;
-    void *item; /* for the queue's owner */
+    union { /* for the queue's owner */
+        void *item;
+        uint64_t word; /* with FLOW_CO_CARRIES */
+    };
 } flow_clause_t;
 
 /* The bits of a coroutine's `state`. */
@@ -32,6 +35,7 @@ enum {
     FLOW_CO_SHIELDED = 8,  /* cancellation does not decide this wait */
     FLOW_CO_FROZEN = 16,   /* its frames are being read: it cannot be claimed just now */
     FLOW_CO_SEEN = 32,     /* it has been parked since a search for deadlocks saw it */
+    FLOW_CO_CARRIES = 64,  /* its own clause holds a value, and not a pointer */
 };
 
 typedef enum {

@@ -43,6 +43,8 @@ flow_status_t flow_requeue(flow_co_t *co, flow_status_t status)
 
 flow_status_t flow_out_of_budget(flow_co_t *co, flow_status_t status)
 {
+    if (!debugging)
+        return flow_requeue(co, status);
     flow_runner.reserve += flow_runner.budget;
     flow_runner.budget = 0;
     return flow_runner.reserve < 0 ? flow_requeue(co, status) : flow_bounce(co, status);
@@ -50,62 +52,104 @@ flow_status_t flow_out_of_budget(flow_co_t *co, flow_status_t status)
 
 /* ---- The loop -------------------------------------------------------------------------------- */
 
-/* Returns the first frame's outcome, or FLOW_SUSPENDED. */
-static inline flow_status_t run_frames(flow_co_t *co)
+static inline bool has_left(flow_status_t status)
 {
-    flow_status_t status = co->woken_with;
-    do {
-        flow_frame_t *frame = co->top;
-        if (FLOW_UNLIKELY(debugging))
-            overwrite_dead_stack();
-        flow_runner.exit = FLOW_RUNNER_STAYS;
-        status = FLOW_UNLIKELY(flow_frame_is(frame, FLOW_FRAME_CLOSING))
-                     ? flow_scope_close(co, frame, status)
-                     : flow_frame_continue(co, frame, status);
-        if (FLOW_UNLIKELY(status == FLOW_SUSPENDED && flow_runner.exit == FLOW_RUNNER_STAYS))
-            status = flow_frame_unwind(co, co->top, FLOW_SUSPENDED_IN_VAIN);
-        if (status == FLOW_SUSPENDED) {
-            if (FLOW_LIKELY(flow_runner.exit == FLOW_RUNNER_LEAVES))
-                break;
-            status = co->woken_with;
-        }
-    } while (co->top);
-    return status;
+    return status == FLOW_SUSPENDED && flow_runner.exit == FLOW_RUNNER_LEAVES;
 }
 
-__attribute__((always_inline)) static inline bool turn(flow_co_t *co, flow_tasks_t *woken)
+static flow_status_t run_top(flow_co_t *co, flow_status_t status)
 {
-    const flow_runner_t outer = flow_runner;
-    flow_cause_t *const outer_cause = flow_received_cause;
-    uintptr_t base = (uintptr_t)__builtin_frame_address(0);
-    flow_runner = (flow_runner_t){.co = co,
-                                  .base = base,
-                                  .floor = outer.co ? outer.floor : base - INLINE_BYTES,
-                                  .budget = debugging ? 0 : BUDGET,
-                                  .reserve = debugging ? BUDGET : 0};
-    flow_received_cause = &co->received;
-    if (FLOW_UNLIKELY(co->clause.co)) {
-        flow_clause_withdraw(&co->clause);
-        co->clause.co = NULL;
+    flow_frame_t *frame = co->top;
+    if (FLOW_UNLIKELY(debugging))
+        overwrite_dead_stack();
+    flow_runner.exit = FLOW_RUNNER_STAYS;
+    return FLOW_UNLIKELY(flow_frame_is(frame, FLOW_FRAME_CLOSING))
+               ? flow_scope_close(co, frame, status)
+               : flow_frame_continue(co, frame, status);
+}
+
+/* Goes on from a frame that gave `status`, until the coroutine leaves, or ends (true). */
+FLOW_INLINE bool run_on(flow_co_t *co, flow_status_t status, flow_tasks_t *woken)
+{
+    for (;; status = run_top(co, status)) {
+        if (FLOW_UNLIKELY(status == FLOW_SUSPENDED && flow_runner.exit == FLOW_RUNNER_STAYS))
+            status = flow_frame_unwind(co, co->top, FLOW_SUSPENDED_IN_VAIN);
+        if (has_left(status))
+            return false;
+        if (status == FLOW_SUSPENDED)
+            status = co->woken_with;
+        if (!co->top) {
+            flow_job_finish(co, status, woken);
+            return true;
+        }
     }
-    flow_status_t status = run_frames(co);
-    if (status != FLOW_SUSPENDED)
-        flow_job_finish(co, status, woken);
-    flow_runner = outer;
-    flow_received_cause = outer_cause;
-    return status != FLOW_SUSPENDED;
+}
+
+static inline void enter(flow_co_t *co, uintptr_t base)
+{
+    flow_runner.co = co;
+    flow_runner.base = base;
+    flow_runner.floor = base - INLINE_BYTES;
+    flow_runner.budget = BUDGET;
+    flow_runner.exit = FLOW_RUNNER_STAYS;
+    flow_received_cause = &co->received;
 }
 
 bool flow_runner_turn(flow_co_t *co, flow_tasks_t *woken)
 {
-    return turn(co, woken);
+    const flow_runner_t outer = flow_runner;
+    flow_cause_t *const outer_cause = flow_received_cause;
+    enter(co, (uintptr_t)__builtin_frame_address(0));
+    if (outer.co)
+        flow_runner.floor = outer.floor;
+    if (debugging)
+        flow_runner.budget = 0, flow_runner.reserve = BUDGET;
+    if (co->clause.co)
+        flow_wait_abandon(co);
+    bool ended = run_on(co, run_top(co, co->woken_with), woken);
+    flow_runner = outer;
+    flow_received_cause = outer_cause;
+    return ended;
 }
 
-void flow_runner_resume(flow_task_t *task)
+FLOW_OUTLINE void resume_generally(flow_co_t *co)
 {
     flow_tasks_t woken = {0};
-    turn(FLOW_CONTAINER(task, flow_co_t, task), &woken);
+    flow_runner_turn(co, &woken);
     flow_dispatch_all(&woken);
+}
+
+static inline void leave(void)
+{
+    flow_runner.co = NULL;
+    flow_received_cause = NULL;
+}
+
+FLOW_OUTLINE void finish_turn(flow_status_t status)
+{
+    flow_co_t *co = flow_runner.co;
+    flow_tasks_t woken = {0};
+    run_on(co, status == FLOW_SUSPENDED ? status : flow_frame_end(co, co->top, status), &woken);
+    leave();
+    flow_dispatch_all(&woken);
+}
+
+/* Most turns are the only one on their thread's stack, and are one step that ends in a wait. */
+void flow_runner_resume(flow_task_t *task)
+{
+    flow_co_t *co = FLOW_CONTAINER(task, flow_co_t, task);
+    flow_frame_t *frame = co->top;
+    if (FLOW_UNLIKELY(flow_received_cause || debugging || co->clause.co ||
+                      flow_frame_is(frame, FLOW_FRAME_CLOSING))) {
+        resume_generally(co);
+        return;
+    }
+    enter(co, (uintptr_t)__builtin_frame_address(0));
+    flow_status_t status = frame->fn->step(co, frame, frame->self, co->woken_with);
+    if (FLOW_LIKELY(has_left(status)))
+        leave();
+    else
+        finish_turn(status);
 }
 
 /* ---- Checks ---------------------------------------------------------------------------------- */

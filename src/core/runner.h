@@ -56,13 +56,17 @@ static inline FLOW_SUSPENDS flow_done(flow_co_t *co, flow_status_t status)
 
 flow_status_t flow_check_near_output(const void *at, const char *who);
 
+/* Is `at` so far from the runner that it cannot be on the C stack above it? */
+static inline bool flow_is_off_stack(const void *at)
+{
+    const uintptr_t largest_stack = (uintptr_t)1 << 28;
+    return FLOW_LIKELY(flow_runner.base - (uintptr_t)at > largest_stack);
+}
+
 /* FLOW_EMISUSE if `at` is NULL, or on the part of the C stack that a suspension unwinds. */
 static inline flow_status_t flow_check_output(const void *at, const char *who)
 {
-    const uintptr_t largest_stack = (uintptr_t)1 << 28;
-    if (FLOW_LIKELY(at && flow_runner.base - (uintptr_t)at > largest_stack))
-        return FLOW_OK;
-    return flow_check_near_output(at, who);
+    return FLOW_LIKELY(at) && flow_is_off_stack(at) ? FLOW_OK : flow_check_near_output(at, who);
 }
 
 /* FLOW_EMISUSE if blocking this thread would stall the dispatcher of the coroutine that it runs. */

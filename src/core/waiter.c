@@ -42,18 +42,29 @@ bool flow_clause_withdraw(flow_clause_t *clause)
     return won;
 }
 
+void flow_wait_abandon(flow_co_t *co)
+{
+    if (co->clause.queue)
+        flow_clause_withdraw(&co->clause);
+    co->clause.co = NULL;
+    co->woken_with = flow_prefer_cancellation(co, co->woken_with);
+}
+
 void flow_queue_claim_all(flow_wait_queue_t *queue, flow_cause_t cause, flow_tasks_t *woken)
 {
     while (queue->clauses.first) {
-        flow_clause_t *clause = FLOW_CONTAINER(queue->clauses.first, flow_clause_t, link);
+        flow_link_t *link = flow_chain_pop(&queue->clauses);
+        flow_clause_t *clause = FLOW_CONTAINER(link, flow_clause_t, link);
         flow_co_t *co = clause->co;
-        flow_chain_remove(&queue->clauses, &clause->link);
         if (!flow_wait_claim(co, flow_cause_status(cause), woken))
             continue;
-        clause->co = NULL;
         if (flow_cause_is_set(cause)) {
             flow_cause_clear(&co->received);
             co->received = flow_cause_ref(cause);
         }
+        if (flow_cause_is_set(cause) && clause == &co->clause)
+            clause->queue = NULL; /* for flow_wait_abandon(), which must not come back here */
+        else
+            clause->co = NULL;
     }
 }

@@ -80,28 +80,41 @@ static inline void flow_clause_enlist(flow_clause_t *clause, flow_co_t *co,
 /* Takes the queue's lock, and the clause out of it. True if this clause won. */
 bool flow_clause_withdraw(flow_clause_t *clause);
 
-/* The whole of a wait with one clause. Called with the queue locked, and unlocks it. Returns
- * FLOW_SUSPENDED or FLOW_ECANCELLED; the runner withdraws the clause if it loses. */
-static inline flow_status_t flow_wait_in(flow_co_t *co, flow_wait_queue_t *queue, void *item)
+/* Parks on the coroutine's own clause, whose item is set, with the further bits `how`. */
+static inline flow_status_t flow_wait_on_clause(flow_co_t *co, flow_wait_queue_t *queue,
+                                                unsigned how)
 {
     flow_spin_t *lock = queue->lock;
-    flow_clause_enlist(&co->clause, co, queue, item);
-    flow_status_t status = flow_wait_park(co);
-    if (FLOW_UNLIKELY(status != FLOW_SUSPENDED)) {
-        flow_chain_remove(&queue->clauses, &co->clause.link);
+    co->clause.co = co;
+    co->clause.queue = queue;
+    /* Cancellation may resume it at once, but withdrawing then waits for the lock. */
+    bool parked = flow_wait_open(co, FLOW_CO_PARKED | how);
+    if (FLOW_LIKELY(parked))
+        flow_chain_append(&queue->clauses, &co->clause.link);
+    else
         co->clause.co = NULL;
-    }
     flow_spin_unlock(lock);
-    return status;
+    return parked ? flow_suspended() : FLOW_ECANCELLED;
 }
+
+/* The whole of a wait with one clause. Called with the queue locked, and unlocks it. Returns
+ * FLOW_SUSPENDED or FLOW_ECANCELLED; the runner ends the wait if the clause does not simply win. */
+static inline flow_status_t flow_wait_in(flow_co_t *co, flow_wait_queue_t *queue, void *item)
+{
+    co->clause.item = item;
+    return flow_wait_on_clause(co, queue, 0);
+}
+
+/* Ends such a wait, which was cancelled or has failed. */
+void flow_wait_abandon(flow_co_t *co);
 
 /* Under the queue's lock: lets the oldest clause that can still win do so with FLOW_OK, and returns
  * it, or NULL. The clause and its item may be used until the lock is released. */
 static inline flow_clause_t *flow_queue_claim(flow_wait_queue_t *queue, flow_tasks_t *woken)
 {
     while (queue->clauses.first) {
-        flow_clause_t *clause = FLOW_CONTAINER(queue->clauses.first, flow_clause_t, link);
-        flow_chain_remove(&queue->clauses, &clause->link);
+        flow_link_t *link = flow_chain_pop(&queue->clauses);
+        flow_clause_t *clause = FLOW_CONTAINER(link, flow_clause_t, link);
         if (flow_wait_claim(clause->co, FLOW_OK, woken)) {
             clause->co = NULL;
             return clause;

@@ -124,6 +124,12 @@ __attribute__((noinline)) static void post(flow_loop_t *loop, flow_task_t *task)
     flow_loop_unlock_and_wake(loop, 0);
 }
 
+FLOW_OUTLINE void gather_and_queue(flow_loop_t *loop, flow_task_t *task)
+{
+    gather(loop);
+    flow_tasks_push(&loop->ready, task);
+}
+
 static void dispatch(flow_dispatcher_t *dispatcher, flow_task_t *task, bool yielding)
 {
     flow_loop_t *loop = FLOW_CONTAINER(dispatcher, flow_loop_t, dispatcher);
@@ -132,9 +138,10 @@ static void dispatch(flow_dispatcher_t *dispatcher, flow_task_t *task, bool yiel
         return;
     }
     /* Mail may have been sent before whatever caused this. Timers are not worth a clock reading. */
-    if (yielding || has_mail(loop))
-        gather(loop);
-    flow_tasks_push(&loop->ready, task);
+    if (FLOW_UNLIKELY(yielding || has_mail(loop)))
+        gather_and_queue(loop, task);
+    else
+        flow_tasks_push(&loop->ready, task);
 }
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -277,8 +284,11 @@ static void leave(outer_t outer)
 void flow_loop_run(flow_loop_t *loop, const bool *done)
 {
     outer_t outer = enter(loop);
+    while (loop->virtual_time && !*done)
+        if (!step_virtual(loop, FLOW_FOREVER))
+            wait_for_work(loop);
     while (!*done)
-        if (!(loop->virtual_time ? step_virtual(loop, FLOW_FOREVER) : step_real(loop)))
+        if (FLOW_UNLIKELY(!step_real(loop)))
             wait_for_work(loop);
     leave(outer);
 }

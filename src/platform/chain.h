@@ -30,6 +30,17 @@ static inline void flow_chain_append(flow_chain_t *chain, flow_link_t *link)
     chain->first->previous = link;
 }
 
+/* The chain is not empty. */
+static inline flow_link_t *flow_chain_pop(flow_chain_t *chain)
+{
+    flow_link_t *link = chain->first;
+    chain->first = link->next;
+    if (link->next)
+        link->next->previous = link->previous;
+    link->previous = NULL;
+    return link;
+}
+
 static inline void flow_chain_remove(flow_chain_t *chain, flow_link_t *link)
 {
     flow_link_t *after = link->next ? link->next : chain->first;

@@ -19,10 +19,15 @@ bool flow_linger(unsigned *round);
 void flow_spin_for(int64_t span);
 void flow_spin_lock_contended(flow_spin_t *spin);
 
-static inline void flow_spin_lock(flow_spin_t *spin)
+static inline bool flow_spin_try_lock(flow_spin_t *spin)
 {
     /* Acquire: sees what the last holder wrote. */
-    if (FLOW_UNLIKELY(atomic_exchange_explicit(&spin->held, true, memory_order_acquire)))
+    return FLOW_LIKELY(!atomic_exchange_explicit(&spin->held, true, memory_order_acquire));
+}
+
+static inline void flow_spin_lock(flow_spin_t *spin)
+{
+    if (!flow_spin_try_lock(spin))
         flow_spin_lock_contended(spin);
 }
 
