@@ -47,6 +47,9 @@ include tests/kotlin/local.am
 include tests/explore/local.am
 include tests/ports/local.am
 
+# automake wants this outside the conditional.
+.PHONY: check-faults
+
 if HAVE_CHECK
 include tests/support/local.am
 include tests/platform/local.am

@@ -83,5 +83,8 @@ FLOW_END
 
 int main(void)
 {
-    return flow_run_blocking(FLOW_BLOCK(ask)) != FLOW_OK;
+    flow_status_t status = flow_run_blocking(FLOW_BLOCK(ask));
+    if (status != FLOW_OK)
+        fprintf(stderr, "callback: %s\n", flow_error_message(status));
+    return status != FLOW_OK;
 }

@@ -15,5 +15,8 @@ FLOW_END
 
 int main(void)
 {
-    return flow_run_blocking(FLOW_BLOCK(countdown, .from = 3)) != FLOW_OK;
+    flow_status_t status = flow_run_blocking(FLOW_BLOCK(countdown, .from = 3));
+    if (status != FLOW_OK)
+        fprintf(stderr, "countdown: %s\n", flow_error_message(status));
+    return status != FLOW_OK;
 }

@@ -99,16 +99,16 @@ int main(void)
     loop_thread = uv_thread_self();
     guest_t guest = {0};
     flow_status_t status = guest_open(&guest, uv_default_loop());
-    if (status == FLOW_OK)
+    if (status == FLOW_OK) {
         status = flow_launch(flow_scope_global(),
                              FLOW_BLOCK(report, .guest = &guest, .outcome = &status),
                              FLOW_OPTIONS(flow_launch_options_t, .dispatcher = guest.dispatcher));
-    if (status == FLOW_OK)
+        if (status != FLOW_OK)
+            guest_close(&guest);
         uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-    if (status != FLOW_OK) {
-        fprintf(stderr, "host_libuv: %s\n", flow_error_message(status));
-        return 1;
     }
+    if (status != FLOW_OK)
+        fprintf(stderr, "host_libuv: %s\n", flow_error_message(status));
     flow_dispatcher_free(guest.dispatcher);
-    return uv_loop_close(uv_default_loop()) != 0;
+    return uv_loop_close(uv_default_loop()) != 0 || status != FLOW_OK;
 }

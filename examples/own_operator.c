@@ -61,5 +61,8 @@ FLOW_END
 
 int main(void)
 {
-    return flow_run_test(FLOW_BLOCK(show)) != FLOW_OK;
+    flow_status_t status = flow_run_test(FLOW_BLOCK(show));
+    if (status != FLOW_OK)
+        fprintf(stderr, "own_operator: %s\n", flow_error_message(status));
+    return status != FLOW_OK;
 }

@@ -40,5 +40,8 @@ FLOW_END
 /* On the virtual clock, the delay ends only once the child has done all that it can. */
 int main(void)
 {
-    return flow_run_test(FLOW_BLOCK(try_all)) != FLOW_OK;
+    flow_status_t status = flow_run_test(FLOW_BLOCK(try_all));
+    if (status != FLOW_OK)
+        fprintf(stderr, "start_modes: %s\n", flow_error_message(status));
+    return status != FLOW_OK;
 }

@@ -78,5 +78,7 @@ int main(void)
     puts("by hand");
     if (status == FLOW_OK)
         status = flow_run_blocking(flow_block_of(&post_by_hand, &(post_frame_t){.item = 7}));
+    if (status != FLOW_OK)
+        fprintf(stderr, "three_calls: %s\n", flow_error_message(status));
     return status != FLOW_OK;
 }

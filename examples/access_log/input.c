@@ -17,13 +17,6 @@ const char *log_name(const char *path)
     return is_stdin(path) ? "standard input" : path;
 }
 
-static bool is_regular_file(const char *path)
-{
-    struct stat about;
-    return (is_stdin(path) ? fstat(STDIN_FILENO, &about) : stat(path, &about)) == 0 &&
-           S_ISREG(about.st_mode);
-}
-
 FLOW_FN(emit_after, (flow_job_t *job), ())
 {
     FLOW_AWAIT(flow_job_join(co, self->job));
@@ -44,31 +37,52 @@ typedef struct {
     gzFile gz;
 } log_t;
 
-/* Nothing can interrupt gzread() while it waits for a pipe or a terminal. So such input reaches it
- * through a socket, whose other end this closes. */
-FLOW_FN(relay, (const log_t *log, int socket), ())
+/* It reads for itself. flow_fd_read() would ask the I/O pool for a thread, and once the system has
+ * no more to give, gzread() may be waiting for this on the only one. */
+FLOW_FN(copy_bytes, (const char *name, int from, int to), (char buffer[1 << 16]))
 {
-    FLOW_DEFER {
-        close(self->socket);
+    for (;;) {
+        FLOW_AWAIT(flow_fd_wait_readable(co, self->from));
+        ssize_t size = read(self->from, self->buffer, sizeof self->buffer);
+        if (size == 0)
+            return FLOW_OK;
+        if (size > 0)
+            FLOW_AWAIT(flow_fd_write(co, self->to, self->buffer, (size_t)size));
+        else if (errno != EAGAIN && errno != EINTR)
+            return flow_fail(-errno, "cannot read %s: %s", self->name, strerror(errno));
     }
-    const char *path = self->log->path;
-    flow_t *chunks =
-        is_stdin(path) ? flow_fd_chunks(STDIN_FILENO, NULL) : flow_file_chunks(path, NULL);
-    FLOW_AWAIT(flow_write_to(co, until_end_of(chunks, self->log->interrupt), self->socket, NULL));
 }
 FLOW_END
 
+/* Nothing can interrupt gzread() while it waits for a pipe or a terminal. So such input reaches it
+ * through a socket, whose other end this closes. */
+FLOW_FN(relay, (const log_t *log, int from, int to), ())
+{
+    FLOW_DEFER {
+        close(self->from);
+        close(self->to);
+    }
+    flow_t *copying =
+        flow_build(FLOW_TYPE(int), FLOW_BLOCK(copy_bytes, .name = log_name(self->log->path),
+                                              .from = self->from, .to = self->to));
+    FLOW_AWAIT(flow_drain(co, until_end_of(copying, self->log->interrupt)));
+}
+FLOW_END
+
+/* Puts a socket in the place of the log's descriptor. */
 static flow_status_t start_relay(flow_scope_t *scope, log_t *log)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return -errno;
-    log->fd = ends[0];
     flow_status_t status = flow_launch(
-        scope, FLOW_BLOCK(relay, .log = log, .socket = ends[1]),
+        scope, FLOW_BLOCK(relay, .log = log, .from = log->fd, .to = ends[1]),
         FLOW_OPTIONS(flow_launch_options_t, .start = FLOW_START_ATOMIC, .background = true));
-    if (status != FLOW_OK)
+    if (status != FLOW_OK) {
+        close(log->fd);
         close(ends[1]);
+    }
+    log->fd = ends[0];
     return status;
 }
 
@@ -112,13 +126,15 @@ FLOW_FN(emit_lines, (log_t log), ())
         else if (self->log.fd >= 0)
             close(self->log.fd);
     }
-    self->log.is_relayed = !is_regular_file(self->log.path);
-    if (self->log.is_relayed)
-        FLOW_CHECK(start_relay(flow_scope_of(co), &self->log));
-    else if (is_stdin(self->log.path))
+    if (is_stdin(self->log.path))
         FLOW_CHECK((self->log.fd = dup(STDIN_FILENO)) < 0 ? -errno : FLOW_OK);
     else
         FLOW_AWAIT(flow_file_open(co, self->log.path, O_RDONLY, 0, &self->log.fd));
+    struct stat about;
+    FLOW_CHECK(fstat(self->log.fd, &about) == 0 ? FLOW_OK : -errno);
+    self->log.is_relayed = !S_ISREG(about.st_mode);
+    if (self->log.is_relayed)
+        FLOW_CHECK(start_relay(flow_scope_of(co), &self->log));
     if (!(self->log.gz = gzdopen(self->log.fd, "rb")))
         return -ENOMEM;
 
