@@ -186,10 +186,7 @@ flow_status_t flow_channel_missing(const char *who)
 
 flow_status_t flow_check_span_size(const flow_channel_t *channel, size_t count, const char *who)
 {
-    size_t bytes;
-    if (__builtin_mul_overflow(count, channel->type->size, &bytes) || bytes > PTRDIFF_MAX)
-        return flow_fail(FLOW_EMISUSE, "%s: no array has %zu items: check the count", who, count);
-    return FLOW_OK;
+    return flow_check_count(count, channel->type->size, who);
 }
 
 flow_status_t flow_channel_refuse(flow_channel_t *channel)

@@ -48,11 +48,10 @@ static flow_status_t emit_many(flow_co_t *co, flow_slot_t first, size_t count)
         status = flow_check_target(sink->type, first, who);
     if (status == FLOW_OK && first.at)
         status = flow_check_output(first.at, who);
+    if (status == FLOW_OK)
+        status = flow_check_count(count, sink->type->size, who);
     if (status != FLOW_OK)
         return status;
-    size_t size;
-    if (__builtin_mul_overflow(count, sink->type->size, &size) || size > PTRDIFF_MAX)
-        return flow_fail(FLOW_EMISUSE, "%s: no array holds %zu items: check the count", who, count);
     if (flow_is_cancelled(co)) {
         flow_items_drop(sink->type, first.at, count);
         return FLOW_ECANCELLED;

@@ -64,6 +64,14 @@ uint64_t flow_type_hash(const flow_type_t *type, const void *item)
     return type->hash ? type->hash(type, item) : flow_hash_bytes(item, type->size);
 }
 
+flow_status_t flow_check_count(size_t count, size_t size, const char *who)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
+        return flow_fail(FLOW_EMISUSE, "%s: no array has %zu items: check the count", who, count);
+    return FLOW_OK;
+}
+
 flow_status_t flow_check_type(const flow_type_t *type, const char *who)
 {
     if (!type || !type->name || !type->size || !flow_is_alignment(type->align) ||

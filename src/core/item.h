@@ -92,6 +92,8 @@ static inline void flow_item_discard(const flow_type_t *type, flow_slot_t item)
 
 /* In these checks `who` is the public function that the message names. */
 flow_status_t flow_check_type(const flow_type_t *type, const char *who);
+/* FLOW_EMISUSE if no array can have `count` items of `size` bytes. */
+flow_status_t flow_check_count(size_t count, size_t size, const char *who);
 flow_status_t flow_check_odd_slot(const flow_type_t *type, flow_slot_t slot, bool written,
                                   const char *who);
 

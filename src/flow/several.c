@@ -20,6 +20,9 @@ static flow_t *hold(const char *name, flow_t *holder, const flow_type_t *type, f
     *held = NULL;
     if (count && !flows)
         return flow_refuse(holder, flow_fail(FLOW_EMISUSE, "%s: the array of flows is NULL", name));
+    flow_status_t status = flow_check_count(count, sizeof *flows, name);
+    if (status != FLOW_OK)
+        return flow_refuse(holder, status);
     size_t size = sizeof(array_t) + count * sizeof(flow_t *);
     array_t *array = flow_alloc(size);
     if (!array)

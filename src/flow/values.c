@@ -8,6 +8,8 @@ static flow_t *of(const char *name, const flow_type_t *type, void *items, size_t
     flow_status_t status = flow_check_type(type, name);
     if (status == FLOW_OK && count && !items)
         status = flow_fail(FLOW_EMISUSE, "%s: the items are NULL: pass an array", name);
+    if (status == FLOW_OK)
+        status = flow_check_count(count, type->size, name);
     if (status != FLOW_OK)
         return flow_refuse(NULL, status);
     flow_t *flow = flow_type_is_move_only(type) ? flow_expect_copyable(name, flow_empty(type))
