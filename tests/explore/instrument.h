@@ -8,14 +8,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* These depend on the clock, the kernel or the processor, so platform.c has its own. */
-#pragma weak flow_park
-#pragma weak flow_unpark
-#pragma weak flow_spin_for
-#pragma weak flow_back_off
-#pragma weak flow_linger
-#pragma weak flow_core_count
-
 #undef FLOW_THREAD_LOCAL
 #define FLOW_THREAD_LOCAL SIM_THREAD_LOCAL
 
@@ -93,4 +85,16 @@ static inline const void *sim_reach(const void *at)
 /* These would take no step. */
 #pragma GCC poison __atomic_load_n __atomic_store_n __atomic_exchange_n __atomic_compare_exchange_n
 #pragma GCC poison __atomic_fetch_add __atomic_fetch_sub __atomic_fetch_or __atomic_fetch_and
+
+#include "platform/park.h"
+#include "platform/spin.h"
+#include "platform/thread.h"
+
+/* These depend on the clock, the kernel or the processor, so platform.c has its own. */
+#pragma weak flow_park
+#pragma weak flow_unpark
+#pragma weak flow_spin_for
+#pragma weak flow_back_off
+#pragma weak flow_linger
+#pragma weak flow_core_count
 #endif
