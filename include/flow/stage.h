@@ -18,6 +18,16 @@
 FLOW_BEGIN_API_
 
 /** @cond */
+/* A stage in a running chain. Each ends in a tail call of the next, so an item costs one jump for
+ * each stage, and each jump has a single target. */
+typedef struct flow_relay_ {
+    flow_status_t (*take_)(struct flow_relay_ *relay, void *item);
+    struct flow_relay_ *next_;
+    void *out_, *arg_;
+} flow_relay_t_;
+/* Goes on from a callback that has given `answer`. */
+flow_status_t flow_relay_answer_(flow_relay_t_ *relay, void *item, flow_status_t answer);
+
 typedef struct {
     size_t size_;
     const char *name_;
@@ -26,6 +36,8 @@ typedef struct {
     /* `outs` is a pure mapper's outputs, a pure predicate's answers (a byte each), or the status
      * with which a consumer stopped. Returns how many items gave FLOW_OK. */
     size_t (*many_)(void *items, void *outs, size_t count, void *arg);
+    /* `one_` as a stage, for items without a `drop`. */
+    flow_status_t (*take_)(flow_relay_t_ *relay, void *item);
 } flow_callback_t_;
 /** @endcond */
 
@@ -118,14 +130,25 @@ int flow_vectors_(void) __attribute__((const));
 #endif
 #define FLOW_EACH_ for (size_t flow_k_ = 0; flow_k_ < flow_n_; flow_k_++)
 
-#define FLOW_CALLBACK_(Callback, name, In, out_type, many, ...)                                    \
-    static flow_status_t name##_one_(void *flow_i_, void *flow_o_, void *flow_a_)                  \
+#define FLOW_CALLBACK_(Callback, name, In, out_type, many, take, ...)                              \
+    static inline flow_status_t name##_one_(void *flow_i_, void *flow_o_, void *flow_a_)           \
     { (void)flow_o_; __VA_ARGS__ }                                                                 \
     __attribute__((unused)) static const Callback name =                                           \
-        {{sizeof(Callback), #name, FLOW_TYPE(In), out_type, name##_one_, many}};
+        {{sizeof(Callback), #name, FLOW_TYPE(In), out_type, name##_one_, many, take}};
+#define FLOW_STAGE_(Callback, name, In, out_type, many, onward, ...)                               \
+    static flow_status_t name##_take_(flow_relay_t_ *, void *);                                    \
+    FLOW_CALLBACK_(Callback, name, In, out_type, many, name##_take_, __VA_ARGS__)                  \
+    static flow_status_t name##_take_(flow_relay_t_ *flow_r_, void *flow_i_)                       \
+    {                                                                                              \
+        void *flow_o_ = flow_r_->out_;                                                             \
+        flow_status_t flow_s_ = name##_one_(flow_i_, flow_o_, flow_r_->arg_);                      \
+        if (__builtin_expect(flow_s_ == FLOW_OK, 1))                                               \
+            return flow_r_->next_->take_(flow_r_->next_, onward);                                  \
+        return flow_s_ == FLOW_SKIP ? FLOW_SKIP : flow_relay_answer_(flow_r_, flow_i_, flow_s_);   \
+    }
 #define FLOW_MAP_(name, In, Out)                                                                   \
     static inline flow_status_t name##_body_(In *item, Out *out, void *arg);                       \
-    FLOW_CALLBACK_(flow_mapper_t, name, In, FLOW_TYPE(Out), NULL,                                  \
+    FLOW_STAGE_(flow_mapper_t, name, In, FLOW_TYPE(Out), NULL, flow_o_,                            \
         __builtin_memset(flow_o_, 0, sizeof(Out));                                                 \
         return name##_body_((In *)flow_i_, (Out *)flow_o_, flow_a_);)                              \
     static inline flow_status_t name##_body_(In *FLOW_ITEM_, __attribute__((unused)) Out *out,     \
@@ -134,11 +157,11 @@ int flow_vectors_(void) __attribute__((const));
     FLOW_PURE_ Out name##_body_(const In *item, void *arg);                                        \
     FLOW_LOOPS_(name##_many_,                                                                      \
         FLOW_EACH_ ((Out *)flow_o_)[flow_k_] = name##_body_((In *)flow_i_ + flow_k_, flow_a_);)    \
-    FLOW_CALLBACK_(flow_mapper_t, name, In, FLOW_TYPE(Out), name##_many_,                          \
+    FLOW_STAGE_(flow_mapper_t, name, In, FLOW_TYPE(Out), name##_many_, flow_o_,                    \
         *(Out *)flow_o_ = name##_body_((In *)flow_i_, flow_a_); return FLOW_OK;)                   \
     FLOW_PURE_ Out name##_body_(const In *FLOW_ITEM_, FLOW_ARG_)
 #define FLOW_PREDICATE_(name, In, many)                                                            \
-    FLOW_CALLBACK_(flow_predicate_t, name, In, NULL, many,                                         \
+    FLOW_STAGE_(flow_predicate_t, name, In, NULL, many, flow_i_,                                   \
         return name##_body_((In *)flow_i_, flow_a_) ? FLOW_OK : FLOW_SKIP;)
 #define FLOW_FILTER_(name, In)                                                                     \
     static inline bool name##_body_(const In *item, void *arg);                                    \
@@ -156,7 +179,7 @@ int flow_vectors_(void) __attribute__((const));
         flow_status_t flow_s_ = name##_body_((In *)flow_i_ + flow_k_, flow_a_);                    \
         if (flow_s_ != FLOW_OK) { *(flow_status_t *)flow_o_ = flow_s_; return flow_k_; }           \
     })                                                                                             \
-    FLOW_CALLBACK_(flow_consumer_t, name, In, NULL, name##_many_,                                  \
+    FLOW_STAGE_(flow_consumer_t, name, In, NULL, name##_many_, flow_i_,                            \
         return name##_body_((In *)flow_i_, flow_a_);)                                              \
     static inline flow_status_t name##_body_(In *FLOW_ITEM_, FLOW_ARG_)
 /* clang-format on */

@@ -30,9 +30,11 @@ static bool enlist_receive(flow_arm_t *arm, flow_co_t *co)
 
 flow_case_t flow_case_receive(flow_channel_t *channel, flow_slot_t out)
 {
-    static const flow_case_kind_t kind = {
+    static const flow_case_kind_t fitting = {.attempt = attempt_receive, .enlist = enlist_receive};
+    static const flow_case_kind_t odd = {
         .check = check_receive, .attempt = attempt_receive, .enlist = enlist_receive};
-    return case_on(&kind, channel, out);
+    bool fits = channel && flow_slot_is_exactly(channel->type, out);
+    return case_on(FLOW_LIKELY(fits) ? &fitting : &odd, channel, out);
 }
 
 static flow_status_t check_send(const flow_case_t *what, const char *who)

@@ -123,6 +123,11 @@ static inline bool flow_clause_is_live(const flow_clause_t *clause)
     return flow_clause_state(clause) & FLOW_CO_WAITING;
 }
 
+static inline bool flow_has_words(const flow_channel_t *channel)
+{
+    return FLOW_LIKELY(channel->word_shape != FLOW_NO_SHAPE);
+}
+
 /* Is `slot` one of a word, and right for the channel? Then the call may take its short path. */
 static inline bool flow_is_word_of(const flow_channel_t *channel, flow_slot_t slot)
 {

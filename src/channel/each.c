@@ -4,19 +4,16 @@
 typedef struct {
     flow_channel_t *channel;
     const flow_type_t *type;
-    void *item;
+    flow_slot_t item;
     flow_body_t body;
-    flow_body_frame_t run;
+    flow_loop_body_t loop;
     bool consumes;
     bool in_body; /* the status that comes next is the body's, not a receive's */
 } each_t;
 
 static inline flow_status_t receive_next(flow_co_t *co, const each_t *each)
 {
-    flow_status_t status = flow_is_cancelled(co)
-                               ? FLOW_ECANCELLED
-                               : flow_channel_receive(co, each->channel, each->item);
-    return flow_op_status(flow_done(co, status));
+    return flow_op_status(flow_receive(co, each->channel, each->item));
 }
 
 static flow_status_t each_step(flow_co_t *co, flow_frame_t *frame, void *self, flow_status_t status)
@@ -25,7 +22,7 @@ static flow_status_t each_step(flow_co_t *co, flow_frame_t *frame, void *self, f
     for (;;) {
         if (each->in_body) {
             each->in_body = false;
-            flow_item_drop(each->type, each->item);
+            flow_item_drop(each->type, each->item.at);
             if (status != FLOW_OK)
                 break;
             status = receive_next(co, each);
@@ -37,8 +34,7 @@ static flow_status_t each_step(flow_co_t *co, flow_frame_t *frame, void *self, f
             break;
         }
         each->in_body = true;
-        flow_body_link(co, &each->run, each->body, FLOW_FRAME_SCOPELESS | FLOW_FRAME_RELAYED);
-        status = flow_frame_run(co, &each->run.frame);
+        status = flow_loop_body_run(co, &each->loop); /* it nests no deeper than the braces do */
         if (status == FLOW_SUSPENDED)
             return status;
     }
@@ -59,7 +55,8 @@ static flow_status_t start(flow_co_t *co, const flow_fn_t *fn, flow_channel_t *c
         flow_frame_t *frame = flow_frame_push(co, fn);
         if (frame) {
             each_t *each = frame->self;
-            *each = (each_t){channel, channel->type, item.at, body, .consumes = consumes};
+            *each = (each_t){channel, channel->type, item, body, .consumes = consumes};
+            flow_loop_body_init(&each->loop, body);
             return flow_frame_continue(co, frame, receive_next(co, each));
         }
         status = flow_push_failure(co);

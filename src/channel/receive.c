@@ -74,7 +74,7 @@ static size_t take_span_and_unlock(flow_channel_t *channel, void *items, size_t 
 }
 
 /* Called locked when there is no item, and unlocks. */
-static flow_status_t come_away_empty(flow_channel_t *channel)
+static inline flow_status_t come_away_empty(flow_channel_t *channel)
 {
     if (flow_cause_is_set(channel->end))
         return flow_channel_refuse(channel);
@@ -84,14 +84,21 @@ static flow_status_t come_away_empty(flow_channel_t *channel)
 
 static inline bool take_any_and_unlock(flow_channel_t *channel, void *out)
 {
-    return flow_type_is_word(channel->type) ? take_and_unlock(channel, FLOW_WORD, out)
-                                            : take_and_unlock(channel, channel->type, out);
+    return flow_has_words(channel) ? take_and_unlock(channel, FLOW_WORD, out)
+                                   : take_and_unlock(channel, channel->type, out);
+}
+
+FLOW_OUTLINE flow_status_t take_generally(flow_channel_t *channel, void *out)
+{
+    flow_spin_lock(&channel->lock);
+    return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
 }
 
 flow_status_t flow_channel_take(flow_channel_t *channel, void *out)
 {
-    flow_spin_lock(&channel->lock);
-    return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
+    if (!flow_has_words(channel) || !flow_spin_try_lock(&channel->lock))
+        return take_generally(channel, out);
+    return take_and_unlock(channel, FLOW_WORD, out) ? FLOW_OK : come_away_empty(channel);
 }
 
 flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void *out)

@@ -14,7 +14,8 @@ typedef struct {
     flow_arm_t arms[]; /* in the order of their attempts; none that is never ready */
 } selecting_t;
 
-flow_status_t flow_check_cases(const flow_case_t *cases, size_t count, bool *plain, const char *who)
+FLOW_INLINE flow_status_t check_cases(const flow_case_t *cases, size_t count, bool suspends,
+                                      bool *plain, const char *who)
 {
     if (FLOW_UNLIKELY(count > 0 && !cases))
         return flow_fail(FLOW_EMISUSE, "%s: the array of cases is NULL", who);
@@ -23,13 +24,22 @@ flow_status_t flow_check_cases(const flow_case_t *cases, size_t count, bool *pla
     *plain = true;
     for (size_t i = 0; i < count; i++) {
         const flow_case_kind_t *kind = cases[i].kind_;
-        flow_status_t status = kind && kind->check ? kind->check(&cases[i], who) : FLOW_OK;
+        if (!kind)
+            continue;
+        flow_status_t status = FLOW_UNLIKELY(kind->check) ? kind->check(&cases[i], who) : FLOW_OK;
+        if (status == FLOW_OK && suspends && cases[i].slot_.at)
+            status = flow_check_output(cases[i].slot_.at, who);
         if (FLOW_UNLIKELY(status != FLOW_OK))
             return status;
-        if (FLOW_UNLIKELY(kind && kind->prepare))
+        if (FLOW_UNLIKELY(kind->prepare))
             *plain = false;
     }
     return FLOW_OK;
+}
+
+flow_status_t flow_check_cases(const flow_case_t *cases, size_t count, bool *plain, const char *who)
+{
+    return check_cases(cases, count, false, plain, who);
 }
 
 /* A case that was cancelled together with `co` is passed over, so that the select is cancelled. */
@@ -206,24 +216,14 @@ static flow_status_t select_in_frame(flow_co_t *co, flow_selected_t *selected,
     return flow_frame_end(co, frame, release_arms(select, status));
 }
 
-static inline flow_status_t check_outputs(const flow_selected_t *selected, const flow_case_t *cases,
-                                          size_t count, const char *who)
-{
-    flow_status_t status = flow_check_output(selected, who);
-    for (size_t i = 0; i < count && status == FLOW_OK; i++)
-        if (cases[i].kind_ && cases[i].slot_.at)
-            status = flow_check_output(cases[i].slot_.at, who);
-    return status;
-}
-
 static inline flow_status_t choose(flow_co_t *co, flow_selected_t *selected,
                                    const flow_case_t *cases, size_t count, first_pass_t pass,
                                    const char *who)
 {
     bool plain = false;
-    flow_status_t status = flow_check_cases(cases, count, &plain, who);
+    flow_status_t status = check_cases(cases, count, true, &plain, who);
     if (status == FLOW_OK)
-        status = check_outputs(selected, cases, count, who);
+        status = flow_check_output(selected, who);
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return status;
     if (flow_is_cancelled(co))

@@ -131,8 +131,8 @@ FLOW_INLINE flow_status_t put_as(flow_channel_t *channel, const flow_type_t *typ
 
 flow_status_t flow_channel_put(flow_channel_t *channel, void *item)
 {
-    return flow_type_is_word(channel->type) ? put_as(channel, FLOW_WORD, item, NULL)
-                                            : put_as(channel, channel->type, item, NULL);
+    return flow_has_words(channel) ? put_as(channel, FLOW_WORD, item, NULL)
+                                   : put_as(channel, channel->type, item, NULL);
 }
 
 /* The frame of a send that may wait. A single item follows it. */

@@ -2,21 +2,18 @@
 #include "core/frame.h"
 #include "core/item.h"
 
-flow_status_t flow_current_sink(flow_co_t *co, flow_sink_t **sink, const char *who)
+void flow_refuse_emit(const flow_frame_t *frame, const char *who)
 {
-    const flow_frame_t *frame = co->top;
-    *sink = frame->env ? frame->env->sink : NULL;
-    if (FLOW_UNLIKELY(!*sink))
-        return flow_fail(FLOW_EMISUSE,
-                         "%s: %s has nothing to emit to: run it with flow_build or "
-                         "flow_produce, or from a child, send to a channel",
-                         who, frame->fn->name);
-    if (FLOW_UNLIKELY(flow_frame_is(frame, FLOW_FRAME_MUTE)))
-        return flow_fail(FLOW_EMISUSE,
-                         "%s: a deferred body or one on another dispatcher may not "
-                         "emit: emit after it, or use flow_on",
-                         who);
-    return FLOW_OK;
+    if (frame->env && frame->env->sink)
+        flow_fail(FLOW_EMISUSE,
+                  "%s: a deferred body or one on another dispatcher may not "
+                  "emit: emit after it, or use flow_on",
+                  who);
+    else
+        flow_fail(FLOW_EMISUSE,
+                  "%s: %s has nothing to emit to: run it with flow_build or "
+                  "flow_produce, or from a child, send to a channel",
+                  who, frame->fn->name);
 }
 
 static inline flow_status_t emit(flow_co_t *co, flow_slot_t item)

@@ -127,17 +127,35 @@ static inline void flow_frame_link(flow_co_t *co, flow_frame_t *frame, void *lab
     co->top = frame;
 }
 
-/* Puts a run of `body` on top, in memory that outlasts it. */
-static inline void flow_body_link(flow_co_t *co, flow_body_frame_t *run, flow_body_t body,
-                                  unsigned flags)
+/* Prepares runs of `body`, in memory that outlasts them. Returns the flags that they need. */
+static inline unsigned flow_body_init(flow_body_frame_t *run, flow_body_t body)
 {
     flow_frame_t *owner = body.frame_;
     run->owner = owner;
     run->frame.fn = owner->fn;
     run->frame.self = owner->self;
     run->frame.env = owner->env;
-    flow_frame_link(co, &run->frame, body.label_,
-                    flags | FLOW_FRAME_BODY | (owner->point.flags_ & FLOW_FRAME_MUTE));
+    return FLOW_FRAME_BODY | (owner->point.flags_ & FLOW_FRAME_MUTE);
+}
+
+/* Puts one such run on top. */
+static inline void flow_body_link(flow_co_t *co, flow_body_frame_t *run, flow_body_t body,
+                                  unsigned flags)
+{
+    flow_frame_link(co, &run->frame, body.label_, flags | flow_body_init(run, body));
+}
+
+/* The body of a loop, which is prepared once and run for each item. */
+typedef struct {
+    flow_body_frame_t run;
+    void *label;
+    unsigned flags;
+} flow_loop_body_t;
+
+static inline void flow_loop_body_init(flow_loop_body_t *loop, flow_body_t body)
+{
+    loop->label = body.label_;
+    loop->flags = flow_body_init(&loop->run, body) | FLOW_FRAME_SCOPELESS | FLOW_FRAME_RELAYED;
 }
 
 void flow_segment_pop(flow_co_t *co, flow_frame_t *first);
@@ -188,6 +206,18 @@ static inline flow_status_t flow_frame_run(flow_co_t *co, flow_frame_t *frame)
                                   : flow_frame_continue(co, frame, FLOW_OK);
 }
 
+/* Runs a loop's body over the top frame, on the C stack as it is. Returns like a step function. */
+FLOW_INLINE flow_status_t flow_loop_body_run(flow_co_t *co, flow_loop_body_t *loop)
+{
+    flow_frame_t *frame = &loop->run.frame;
+    flow_frame_link(co, frame, loop->label, loop->flags);
+    flow_status_t status = frame->fn->step(co, frame, frame->self, FLOW_OK);
+    if (FLOW_UNLIKELY(status != FLOW_BODY_END_ || frame->scope))
+        return status == FLOW_SUSPENDED ? status : flow_frame_unwind(co, frame, status);
+    co->top = frame->below;
+    return FLOW_OK;
+}
+
 /* What the frame `construct`, which ran `body` as FLOW_FRAME_RELAYED, returns in place of `status`.
  * If the body was left and other frames stand between, those are cancelled. */
 flow_status_t flow_body_relay(flow_frame_t *construct, flow_body_t body, flow_status_t status);
@@ -201,6 +231,16 @@ static inline void flow_block_release(flow_block_t block)
         block.release_(block.owned_);
 }
 
+void flow_refuse_emit(const flow_frame_t *frame, const char *who);
+
 /* The top frame's sink, or FLOW_EMISUSE if it has none or may not emit. */
-flow_status_t flow_current_sink(flow_co_t *co, flow_sink_t **sink, const char *who);
+static inline flow_status_t flow_current_sink(flow_co_t *co, flow_sink_t **sink, const char *who)
+{
+    const flow_frame_t *frame = co->top;
+    *sink = FLOW_LIKELY(frame->env) ? frame->env->sink : NULL;
+    if (FLOW_LIKELY(*sink && !flow_frame_is(frame, FLOW_FRAME_MUTE)))
+        return FLOW_OK;
+    flow_refuse_emit(frame, who);
+    return FLOW_EMISUSE;
+}
 #endif

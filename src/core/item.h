@@ -108,7 +108,7 @@ static inline bool flow_slot_is_exactly(const flow_type_t *type, flow_slot_t slo
 
 static inline bool flow_type_is_word(const flow_type_t *type)
 {
-    return type->size == sizeof(uint64_t) && !type->drop;
+    return type->size == sizeof(uint64_t) && !type->drop && !type->copy;
 }
 
 /* A slot's size and kind, to be compared at once. */
@@ -117,10 +117,12 @@ static inline uint64_t flow_slot_shape(flow_slot_t slot)
     return slot.size | (uint64_t)slot.kind << 32;
 }
 
-/* The shape of the slots of `type` if it is a word, and otherwise of no slot. */
+#define FLOW_NO_SHAPE UINT64_MAX
+
+/* The shape of the slots of `type`, if it is a word. */
 static inline uint64_t flow_word_shape(const flow_type_t *type)
 {
-    return flow_type_is_word(type) ? flow_slot_shape(flow_slot_of(type, NULL)) : UINT64_MAX;
+    return flow_type_is_word(type) ? flow_slot_shape(flow_slot_of(type, NULL)) : FLOW_NO_SHAPE;
 }
 
 /* Can a `type` be taken from `slot`? */

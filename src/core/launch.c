@@ -94,15 +94,21 @@ static flow_co_t *coroutine_new(flow_scope_t *scope, flow_block_t block, bool ba
     flow_co_t *co = flow_alloc(size);
     if (!co)
         return NULL;
-    *co = (flow_co_t){
-        .task = {.run = begin, .dispatcher = scope ? scope->context->dispatcher : NULL},
-        .free = (char *)(co + 1),
-        .limit = (char *)co + size,
-        .job = {.parent = scope,
-                .references = FLOW_JOB_LISTED + FLOW_JOB_REFERENCE,
-                .phase = FLOW_PHASE_STARTED,
-                .background = background,
-                .under_background = background || (scope && scope->job->under_background)}};
+    /* Field by field: GCC clears a struct of this size with an instruction that is slow to start.
+     */
+    co->task = (flow_task_t){.run = begin, .dispatcher = scope ? scope->context->dispatcher : NULL};
+    atomic_init(&co->state, 0);
+    co->woken_with = FLOW_OK;
+    co->free = (char *)(co + 1);
+    co->limit = (char *)co + size;
+    co->clause = (flow_clause_t){0};
+    co->received = (flow_cause_t){0};
+    co->job =
+        (flow_job_t){.parent = scope,
+                     .references = FLOW_JOB_LISTED + FLOW_JOB_REFERENCE,
+                     .phase = FLOW_PHASE_STARTED,
+                     .background = background,
+                     .under_background = background || (scope && scope->job->under_background)};
     flow_frame_t *frame = co->top = flow_frame_carve(co, fn, room, fn->frame_align);
     frame->point = (struct flow_point_){.flags_ = FLOW_FRAME_STACKED};
     frame->below = NULL;

@@ -71,12 +71,12 @@ static flow_status_t collect(flow_co_t *co, flow_t *flow, flow_outlet_t outlet, 
     }
     flow_collection_t *collection = frame->self;
     flow_fusion_init(&collection->fusion, flow, &layout, collection + 1);
-    flow_pump_init(collection, layout.producer->type);
     if (any) {
         outlet.item = memset(collection->fusion.outlet, 0, flow->type->size);
         *any = flow_slot_of(flow->type, outlet.item);
     }
     collection->outlet = outlet;
+    flow_pump_init(collection, layout.producer->type);
     collection->takes_spans = takes_spans(&outlet);
     collection->flow = flow;
     collection->frame = frame;

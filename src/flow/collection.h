@@ -9,8 +9,15 @@
 #include "flow/fusion.h"
 
 /* What becomes of the items that leave the last stage. */
+typedef enum {
+    FLOW_TO_NOWHERE,
+    FLOW_TO_ITEM_BODY,
+    FLOW_TO_SPAN_BODY,
+    FLOW_TO_SINK
+} flow_outlet_kind_t;
+
 typedef struct {
-    enum { FLOW_TO_NOWHERE, FLOW_TO_ITEM_BODY, FLOW_TO_SPAN_BODY, FLOW_TO_SINK } kind;
+    flow_outlet_kind_t kind;
     flow_body_t body;
     union {
         void *item;
@@ -39,12 +46,12 @@ typedef struct {
     void *lent;   /* to the body */
     size_t lent_count;
     flow_frame_t pump;
-    flow_body_frame_t body;
+    flow_loop_body_t body;
 
     flow_scope_t scope; /* for a producer that has none when it must be cancelled */
 } flow_collection_t;
 
-/* Sets up the sink, and all that belongs to an emit. */
+/* Sets up the sink, and all that belongs to an emit, once the fusion and the outlet are set. */
 void flow_pump_init(flow_collection_t *collection, const flow_type_t *type);
 /* Delivers `ready` and `waiting`. Returns like a step function. */
 flow_status_t flow_pump(flow_co_t *co, flow_collection_t *collection);

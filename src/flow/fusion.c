@@ -7,6 +7,73 @@
 
 /* The longest span that no pure stage needs room for. */
 enum { LONGEST_SPAN = 2048 };
+/* How many stages call each other. It bounds the C stack where tail calls are not optimized. */
+enum { RELAY_LENGTH = 8 };
+
+/* ---- One item -------------------------------------------------------------------------------- */
+
+flow_status_t flow_stage_failure(const char *name, const char *callback, flow_status_t answer)
+{
+    if (flow_is_failure(answer))
+        return answer;
+    if (answer == FLOW_ECANCELLED)
+        return flow_fail(FLOW_EABORTED,
+                         "%s: %s returned FLOW_ECANCELLED: end a flow with FLOW_STOP", name,
+                         callback);
+    return flow_fail(FLOW_EMISUSE,
+                     "%s: %s returned %d: return FLOW_OK, FLOW_SKIP, FLOW_STOP, FLOW_LAST or a "
+                     "negative status",
+                     name, callback, answer);
+}
+
+/* Deals with an answer other than FLOW_OK and FLOW_SKIP. Returns FLOW_OK if there is an output,
+ * FLOW_SKIP, or a failure. */
+static flow_status_t judge(flow_fused_t *stage, flow_status_t answer)
+{
+    flow_fusion_t *fusion = stage->fusion;
+    const flow_t *node = stage->node;
+    if (answer != FLOW_STOP && answer != FLOW_LAST)
+        return flow_stage_failure(
+            node->name, node->kind == FLOW_NODE_STAGE ? "its stage" : node->call.callback->name_,
+            answer);
+    fusion->stopped = true;
+    fusion->open = stage + 1;
+    return answer == FLOW_LAST ? FLOW_OK : FLOW_SKIP;
+}
+
+flow_status_t flow_relay_answer_(flow_relay_t_ *relay, void *item, flow_status_t answer)
+{
+    flow_fused_t *fused = FLOW_CONTAINER(relay, flow_fused_t, relay);
+    if (FLOW_UNLIKELY(answer != FLOW_OK && answer != FLOW_SKIP))
+        answer = judge(fused, answer);
+    if (answer != FLOW_OK || relay->out_)
+        flow_item_drop(fused->stage.in, item);
+    if (answer != FLOW_OK)
+        return answer;
+    return relay->next_->take_(relay->next_, relay->out_ ? relay->out_ : item);
+}
+
+static flow_status_t take_by_callback(flow_relay_t_ *relay, void *item)
+{
+    const flow_t *node = FLOW_CONTAINER(relay, flow_fused_t, relay)->node;
+    return flow_relay_answer_(relay, item,
+                              node->call.callback->one_(item, relay->out_, relay->arg_));
+}
+
+static flow_status_t take_by_stage(flow_relay_t_ *relay, void *item)
+{
+    flow_fused_t *fused = FLOW_CONTAINER(relay, flow_fused_t, relay);
+    if (relay->out_)
+        memset(relay->out_, 0, fused->stage.out->size);
+    return flow_relay_answer_(relay, item,
+                              fused->node->stage->each(&fused->stage, item, relay->out_));
+}
+
+static flow_status_t take_at_exit(flow_relay_t_ *exit, void *item)
+{
+    exit->out_ = item;
+    return FLOW_OK;
+}
 
 /* ---- Setting up ------------------------------------------------------------------------------ */
 
@@ -45,24 +112,17 @@ static void *carve(char **memory, size_t size, size_t align)
     return at;
 }
 
-static flow_status_t call_each(void *item, void *out, void *arg)
-{
-    flow_fused_t *fused = arg;
-    if (out)
-        memset(out, 0, fused->stage.out->size);
-    return fused->node->stage->each(&fused->stage, item, out);
-}
-
 static void fuse(flow_fused_t *fused, const flow_t *node, char **memory)
 {
     *fused = (flow_fused_t){.node = node, .stage = {.in = node->upstream->type, .out = node->type}};
     if (node->kind != FLOW_NODE_STAGE) {
-        fused->one = node->call.callback->one_;
-        fused->arg = node->call.arg;
+        const flow_callback_t_ *callback = node->call.callback;
+        bool direct = callback->take_ && !fused->stage.in->drop;
+        fused->relay.take_ = direct ? callback->take_ : take_by_callback;
+        fused->relay.arg_ = node->call.arg;
         return;
     }
-    fused->one = call_each;
-    fused->arg = fused;
+    fused->relay.take_ = take_by_stage;
     flow_slot_t state = node->stage->state;
     const flow_type_t *holds = node->stage->holds;
     if (state.at)
@@ -94,6 +154,26 @@ static void find_pure_stages(flow_fusion_t *fusion)
     fusion->span_align = align;
 }
 
+/* An item that owns something is dropped before the next is looked at. Slices are an exception, as
+ * nobody can tell, and dropping them together is much cheaper. */
+static bool consumes_spans(const flow_fused_t *fused)
+{
+    const flow_type_t *type = fused->stage.in;
+    return fused->node->kind == FLOW_NODE_CONSUMER && fused->node->call.callback->many_ &&
+           (!type->drop || type->drop == flow_bytes_drop_);
+}
+
+static void connect_stages(flow_fusion_t *fusion)
+{
+    size_t count = (size_t)(fusion->end - fusion->first);
+    for (size_t i = 0; i < count; i++) {
+        flow_fused_t *fused = &fusion->first[i];
+        fused->fusion = fusion;
+        fused->onward = fusion->first + flow_min(i - i % RELAY_LENGTH + RELAY_LENGTH, count);
+        fused->relay.next_ = fused + 1 == fused->onward ? &fusion->exit : &fused[1].relay;
+    }
+}
+
 void flow_fusion_init(flow_fusion_t *fusion, const flow_t *flow, const flow_layout_t *layout,
                       void *memory)
 {
@@ -113,45 +193,22 @@ void flow_fusion_init(flow_fusion_t *fusion, const flow_t *flow, const flow_layo
             node->kind == FLOW_NODE_MAPPER || (node->kind == FLOW_NODE_STAGE && node->stage->out);
         side ^= writes;
         fused->slot = slots[side];
-        fused->out = writes ? slots[side] : NULL;
+        fused->relay.out_ = writes ? slots[side] : NULL;
     }
     *fusion = (flow_fusion_t){.first = first,
                               .end = end,
+                              .exit.take_ = take_at_exit,
                               .begun = end,
                               .open = first,
                               .type = flow->type,
                               .inlet = slots[0],
                               .outlet = slots[side]};
+    connect_stages(fusion);
     find_pure_stages(fusion);
+    fusion->looping = first != end && consumes_spans(end - 1) ? end - 1 : NULL;
 }
 
 /* ---- Beginning and ending -------------------------------------------------------------------- */
-
-flow_status_t flow_stage_failure(const char *name, const char *callback, flow_status_t answer)
-{
-    if (flow_is_failure(answer))
-        return answer;
-    if (answer == FLOW_ECANCELLED)
-        return flow_fail(FLOW_EABORTED,
-                         "%s: %s returned FLOW_ECANCELLED: end a flow with FLOW_STOP", name,
-                         callback);
-    return flow_fail(FLOW_EMISUSE,
-                     "%s: %s returned %d: return FLOW_OK, FLOW_SKIP, FLOW_STOP, FLOW_LAST or a "
-                     "negative status",
-                     name, callback, answer);
-}
-
-flow_status_t flow_fusion_judge(flow_fusion_t *fusion, flow_fused_t *stage, flow_status_t answer)
-{
-    const flow_t *node = stage->node;
-    if (answer != FLOW_STOP && answer != FLOW_LAST)
-        return flow_stage_failure(
-            node->name, node->kind == FLOW_NODE_STAGE ? "its stage" : node->call.callback->name_,
-            answer);
-    fusion->stopped = true;
-    fusion->open = stage + 1;
-    return answer == FLOW_LAST ? FLOW_OK : FLOW_SKIP;
-}
 
 static const flow_stage_options_t *options_of(const flow_fused_t *fused)
 {
@@ -166,7 +223,7 @@ flow_status_t flow_fusion_begin(flow_fusion_t *fusion)
         const flow_stage_options_t *options = options_of(fused);
         flow_status_t status = options->begin ? options->begin(&fused->stage) : FLOW_OK;
         if (status != FLOW_OK && status != FLOW_SKIP)
-            status = flow_fusion_judge(fusion, fused, status);
+            status = judge(fused, status);
         if (status < 0) {
             if (options->holds)
                 flow_item_drop(options->holds, fused->stage.held);
@@ -194,7 +251,7 @@ flow_status_t flow_fusion_flush(flow_fusion_t *fusion, flow_run_t *run)
             break;
         }
         if (status != FLOW_SKIP && status != FLOW_STOP)
-            return flow_fusion_judge(fusion, fused, status);
+            return judge(fused, status);
     }
     return FLOW_OK;
 }
@@ -231,24 +288,14 @@ flow_status_t flow_fusion_vectorize(flow_fusion_t *fusion, flow_run_t *run)
     for (; run->from != fusion->impure; run->from++) {
         const flow_fused_t *fused = run->from;
         char *to = run->items == spans ? spans + fusion->span_size : spans;
-        fused->node->call.callback->many_(run->items, fused->out ? (void *)to : keep, run->count,
-                                          fused->arg);
-        if (!fused->out)
+        fused->node->call.callback->many_(run->items, fused->relay.out_ ? (void *)to : keep,
+                                          run->count, fused->relay.arg_);
+        if (!fused->relay.out_)
             run->count = flow_compact(flow_vectors_(), to, run->items, keep, run->count,
                                       fused->stage.in->size);
         run->items = to;
     }
     return FLOW_OK;
-}
-
-/* An item that owns something is dropped before the next is looked at. Slices are an exception, as
- * nobody can tell, and dropping them together is much cheaper. */
-bool flow_fusion_can_consume(const flow_fusion_t *fusion, const flow_run_t *run)
-{
-    const flow_fused_t *fused = run->from;
-    return fusion->end - fused == 1 && fused->node->kind == FLOW_NODE_CONSUMER &&
-           fused->node->call.callback->many_ &&
-           (!fusion->type->drop || fusion->type->drop == flow_bytes_drop_);
 }
 
 flow_status_t flow_fusion_consume(flow_fusion_t *fusion, flow_run_t *run)
@@ -258,9 +305,9 @@ flow_status_t flow_fusion_consume(flow_fusion_t *fusion, flow_run_t *run)
     for (size_t done = 0; done < run->count && !fusion->stopped && status >= 0; done++) {
         status = FLOW_OK;
         done += fused->node->call.callback->many_(flow_item_at(fusion->type, run->items, done),
-                                                  &status, run->count - done, fused->arg);
+                                                  &status, run->count - done, fused->relay.arg_);
         if (status != FLOW_OK && status != FLOW_SKIP)
-            status = flow_fusion_judge(fusion, fused, status);
+            status = judge(fused, status);
     }
     flow_items_drop(fusion->type, run->items, run->count);
     run->count = 0;

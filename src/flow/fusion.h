@@ -4,11 +4,13 @@
 #define FLOW_FLOW_FUSION_H
 #include "flow/recipe.h"
 
-typedef struct {
-    flow_status_t (*one)(void *item, void *out, void *arg);
-    void *arg;
-    void *out;  /* where it writes; NULL if the item itself goes on */
-    void *slot; /* the same, or else a slot that it may flush to */
+typedef struct flow_fusion flow_fusion_t;
+
+typedef struct flow_fused {
+    flow_relay_t_ relay;       /* its `out_` is NULL if the item itself goes on */
+    struct flow_fused *onward; /* the stage after those that it calls */
+    flow_fusion_t *fusion;
+    void *slot; /* where it writes, or else a slot that it may flush to */
     const flow_t *node;
     flow_stage_t stage;
 } flow_fused_t;
@@ -20,9 +22,11 @@ typedef struct {
     flow_fused_t *from;
 } flow_run_t;
 
-typedef struct {
+struct flow_fusion {
     flow_fused_t *first, *end;
+    flow_relay_t_ exit;      /* ends a run of calls, and keeps the item in its `out_` */
     flow_fused_t *impure;    /* those before it take whole spans */
+    flow_fused_t *looping;   /* the last, if it is a consumer that takes a span in one loop */
     flow_fused_t *begun;     /* those from here on */
     flow_fused_t *open;      /* those from here on may still be flushed */
     bool stopped;            /* no more items are wanted */
@@ -31,7 +35,7 @@ typedef struct {
     /* For the pure stages: two spans and a byte for each item, allocated on first use. */
     char *spans;
     size_t span_length, span_size, span_align;
-} flow_fusion_t;
+};
 
 /* What flow_fusion_init() needs for the stages of a flow. */
 typedef struct {
@@ -57,41 +61,24 @@ static inline const flow_type_t *flow_run_type(const flow_fusion_t *fusion, cons
 
 /* Takes `run`, of at most `span_length` items, through the pure stages. */
 flow_status_t flow_fusion_vectorize(flow_fusion_t *fusion, flow_run_t *run);
-/* Whether all that is left for `run` is a consumer that can take it in one loop. */
-bool flow_fusion_can_consume(const flow_fusion_t *fusion, const flow_run_t *run);
-/* Runs that loop, and drops the items. */
+/* Runs the loop of the stage `looping`, which `run` has come to, and drops the items. */
 flow_status_t flow_fusion_consume(flow_fusion_t *fusion, flow_run_t *run);
 /* Once the producer has completed: sets `run` to a stage's next leftover, or leaves it empty. */
 flow_status_t flow_fusion_flush(flow_fusion_t *fusion, flow_run_t *run);
 
-/* Deals with an answer other than FLOW_OK and FLOW_SKIP. Returns FLOW_OK if there is an output,
- * FLOW_SKIP, or a failure. */
-flow_status_t flow_fusion_judge(flow_fusion_t *fusion, flow_fused_t *stage, flow_status_t answer);
 /* The failure that `answer`, which is none of a stage's four, stands for. */
 flow_status_t flow_stage_failure(const char *name, const char *callback, flow_status_t answer);
 
 /* Takes the item at `*item` through the stages from `stage` on. Returns FLOW_OK, and then `*item`
  * is what came out, or FLOW_SKIP, or a failure. */
-__attribute__((always_inline)) static inline flow_status_t
-flow_fusion_pass(flow_fusion_t *fusion, flow_fused_t *stage, void **item)
+FLOW_INLINE flow_status_t flow_fusion_pass(flow_fusion_t *fusion, flow_fused_t *stage, void **item)
 {
-    void *at = *item;
-    for (const flow_fused_t *end = fusion->end; stage != end; stage++) {
-        flow_status_t status = stage->one(at, stage->out, stage->arg);
-        if (status != FLOW_OK) {
-            if (FLOW_UNLIKELY(status != FLOW_SKIP))
-                status = flow_fusion_judge(fusion, stage, status);
-            if (status != FLOW_OK) {
-                flow_item_drop(stage->stage.in, at);
-                return status;
-            }
-        }
-        if (stage->out) {
-            flow_item_drop(stage->stage.in, at);
-            at = stage->out;
-        }
+    for (; stage != fusion->end; stage = stage->onward) {
+        flow_status_t status = stage->relay.take_(&stage->relay, *item);
+        if (status != FLOW_OK)
+            return status;
+        *item = fusion->exit.out_;
     }
-    *item = at;
     return FLOW_OK;
 }
 #endif

@@ -31,25 +31,43 @@ static flow_status_t settle(flow_co_t *co, flow_collection_t *collection, flow_s
     return FLOW_ECANCELLED;
 }
 
+static inline flow_status_t report(flow_co_t *co, flow_collection_t *collection,
+                                   flow_status_t status)
+{
+    return FLOW_LIKELY(status == FLOW_OK && !collection->fusion.stopped)
+               ? FLOW_OK
+               : settle(co, collection, status);
+}
+
 /* ---- The outlet ------------------------------------------------------------------------------ */
 
-static inline flow_status_t run_body(flow_co_t *co, flow_collection_t *collection, void *items,
-                                     size_t count)
+/* What an item meets on its way. The code below is compiled once for any route, and once for each
+ * of the usual ones, where all of this is constant. */
+typedef struct {
+    const flow_type_t *in, *out;
+    flow_outlet_kind_t outlet;
+} route_t;
+
+static inline route_t route_of(const flow_collection_t *collection)
 {
-    const flow_type_t *type = collection->fusion.type;
+    return (route_t){collection->sink.type, collection->fusion.type, collection->outlet.kind};
+}
+
+FLOW_INLINE flow_status_t run_body(flow_co_t *co, flow_collection_t *collection, route_t route,
+                                   void *items, size_t count)
+{
     const flow_outlet_t *outlet = &collection->outlet;
-    if (outlet->kind == FLOW_TO_SPAN_BODY) {
-        *outlet->span = (flow_span_t){flow_slot_of(type, items), count};
+    if (route.outlet == FLOW_TO_SPAN_BODY) {
+        *outlet->span = (flow_span_t){flow_slot_of(route.out, items), count};
     } else if (items != outlet->item) {
-        flow_item_move(type, outlet->item, items);
+        flow_item_move(route.out, outlet->item, items);
         items = outlet->item;
     }
-    if (type->drop) {
+    if (route.out->drop) {
         collection->lent = items;
         collection->lent_count = count;
     }
-    flow_body_link(co, &collection->body, outlet->body, FLOW_FRAME_SCOPELESS | FLOW_FRAME_RELAYED);
-    return flow_frame_run(co, &collection->body.frame);
+    return flow_loop_body_run(co, &collection->body);
 }
 
 static inline void take_back(flow_collection_t *collection)
@@ -61,57 +79,68 @@ static inline void take_back(flow_collection_t *collection)
 }
 
 /* Takes items that have left the last stage: only one, if they are for FLOW_TO_ITEM_BODY. */
-static inline flow_status_t let_out(flow_co_t *co, flow_collection_t *collection, void *items,
-                                    size_t count)
+FLOW_INLINE flow_status_t let_out(flow_co_t *co, flow_collection_t *collection, route_t route,
+                                  void *items, size_t count)
 {
-    const flow_type_t *type = collection->fusion.type;
-    if (collection->outlet.kind == FLOW_TO_NOWHERE) {
-        if (type->drop)
-            flow_items_drop(type, items, count);
+    if (route.outlet == FLOW_TO_NOWHERE) {
+        if (route.out->drop)
+            flow_items_drop(route.out, items, count);
         return FLOW_OK;
     }
-    if (collection->outlet.kind != FLOW_TO_SINK)
-        return run_body(co, collection, items, count);
+    if (route.outlet != FLOW_TO_SINK)
+        return run_body(co, collection, route, items, count);
     flow_sink_t *sink = collection->outlet.sink;
-    return count == 1 ? sink->one(co, sink, flow_slot_of(type, items))
+    return count == 1 ? sink->one(co, sink, flow_slot_of(route.out, items))
                       : sink->many(co, sink, items, count);
 }
 
 /* ---- Spans ----------------------------------------------------------------------------------- */
 
 /* Takes each item of `ready` all the way down before the next. */
-static flow_status_t pass_each(flow_co_t *co, flow_collection_t *collection)
+FLOW_INLINE flow_status_t pass_each(flow_co_t *co, flow_collection_t *collection, route_t route)
 {
     flow_fusion_t *fusion = &collection->fusion;
     flow_run_t *ready = &collection->ready;
+    flow_fused_t *const from = ready->from;
     const size_t size = flow_run_type(fusion, ready)->size;
-    for (;;) {
-        void *item = ready->items;
-        ready->items += size;
-        ready->count--;
-        flow_status_t status = flow_fusion_pass(fusion, ready->from, &item);
-        if (status == FLOW_OK)
-            status = let_out(co, collection, item, 1);
-        if (status != FLOW_OK && status != FLOW_SKIP)
+    char *next = ready->items;
+    for (size_t left = ready->count;;) {
+        void *item = next;
+        ready->items = next += size;
+        ready->count = --left;
+        flow_status_t status = flow_fusion_pass(fusion, from, &item);
+        if (FLOW_LIKELY(status == FLOW_OK))
+            status = let_out(co, collection, route, item, 1);
+        if (FLOW_UNLIKELY(status != FLOW_OK && status != FLOW_SKIP))
             return status;
-        take_back(collection);
-        if (!ready->count || fusion->stopped || flow_is_cancelled(co))
+        if (route.out->drop)
+            take_back(collection);
+        if (FLOW_UNLIKELY(!left || fusion->stopped || flow_is_cancelled(co)))
             return FLOW_OK;
     }
 }
 
-static flow_status_t advance(flow_co_t *co, flow_collection_t *collection)
+static inline bool is_consumed_in_a_loop(const flow_collection_t *collection,
+                                         const flow_fused_t *from)
+{
+    return from == collection->fusion.looping && collection->outlet.kind == FLOW_TO_NOWHERE;
+}
+
+FLOW_OUTLINE flow_status_t advance(flow_co_t *co, flow_collection_t *collection)
 {
     flow_fusion_t *fusion = &collection->fusion;
     flow_run_t *ready = &collection->ready;
+    route_t route = route_of(collection);
     size_t count = ready->count;
-    if (ready->from == fusion->end && collection->outlet.kind != FLOW_TO_ITEM_BODY) {
+    if (ready->from == fusion->end && route.outlet != FLOW_TO_ITEM_BODY) {
         ready->count = 0;
-        return let_out(co, collection, ready->items, count);
+        return let_out(co, collection, route, ready->items, count);
     }
-    if (collection->outlet.kind == FLOW_TO_NOWHERE && flow_fusion_can_consume(fusion, ready))
+    if (is_consumed_in_a_loop(collection, ready->from))
         return flow_fusion_consume(fusion, ready);
-    return pass_each(co, collection);
+    if (route.outlet == FLOW_TO_NOWHERE && !route.out->drop) /* the size does not matter there */
+        return pass_each(co, collection, (route_t){.out = FLOW_WORD, FLOW_TO_NOWHERE});
+    return pass_each(co, collection, route);
 }
 
 /* Makes the next span of `waiting` ready. */
@@ -123,8 +152,7 @@ static flow_status_t cut_span(flow_collection_t *collection)
     collection->ready = (flow_run_t){waiting->items, count, fusion->first};
     waiting->items = flow_item_at(collection->sink.type, waiting->items, count);
     waiting->count -= count;
-    bool in_loops = fusion->impure == fusion->end ||
-                    flow_fusion_can_consume(fusion, &(flow_run_t){.from = fusion->impure});
+    bool in_loops = fusion->impure == fusion->end || fusion->impure == fusion->looping;
     in_loops = in_loops && collection->outlet.kind != FLOW_TO_ITEM_BODY;
     flow_runner.budget -= (int)(in_loops ? count / ITEMS_PER_CALL : count - 1);
     return fusion->impure == fusion->first ? FLOW_OK
@@ -179,55 +207,82 @@ static flow_status_t take_many(flow_co_t *co, flow_sink_t *sink, void *items, si
         flow_items_drop(sink->type, items, count);
         return FLOW_ECANCELLED;
     }
+    /* A short span that only a consumer's loop is left for cannot suspend, and needs no frame. */
+    flow_fusion_t *fusion = &collection->fusion;
+    if (is_consumed_in_a_loop(collection, fusion->first) && count <= fusion->span_length) {
+        flow_runner.budget -= (int)(count / ITEMS_PER_CALL);
+        flow_status_t status =
+            flow_fusion_consume(fusion, &(flow_run_t){items, count, fusion->first});
+        return report(co, collection, status);
+    }
     collection->waiting.items = items;
     collection->waiting.count = count;
     return flow_pump(co, collection);
 }
 
 /* The pump's work for one item, with its frame left out until something may suspend. */
-static flow_status_t take_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t slot)
+FLOW_INLINE flow_status_t take_one_by(flow_co_t *co, flow_collection_t *collection, route_t route,
+                                      flow_slot_t slot)
 {
-    flow_collection_t *collection = FLOW_CONTAINER(sink, flow_collection_t, sink);
     flow_fusion_t *fusion = &collection->fusion;
     if (FLOW_UNLIKELY(fusion->stopped)) {
-        flow_item_discard(sink->type, slot);
+        flow_item_discard(route.in, slot);
         return FLOW_ECANCELLED;
     }
     void *item = fusion->inlet;
-    flow_status_t status = flow_item_take(sink->type, item, slot);
+    flow_status_t status = flow_item_take(route.in, item, slot);
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return status;
-    if (collection->outlet.kind == FLOW_TO_SINK && flow_c_stack_is_deep()) {
+    if (route.outlet != FLOW_TO_NOWHERE && flow_c_stack_is_deep()) {
         collection->ready = (flow_run_t){item, 1, fusion->first};
         return flow_pump(co, collection);
     }
     status = flow_fusion_pass(fusion, fusion->first, &item);
-    if (status == FLOW_OK && collection->outlet.kind == FLOW_TO_NOWHERE) {
-        flow_item_drop(fusion->type, item);
+    if (status == FLOW_OK && route.outlet == FLOW_TO_NOWHERE) {
+        flow_item_drop(route.out, item);
     } else if (status == FLOW_OK) {
         flow_frame_link(co, &collection->pump, NULL, 0);
-        status = let_out(co, collection, item, 1);
+        status = let_out(co, collection, route, item, 1);
         if (status == FLOW_SUSPENDED)
             return status;
         co->top = collection->pump.below;
-        take_back(collection);
+        if (route.out->drop)
+            take_back(collection);
     } else if (status == FLOW_SKIP) {
         status = FLOW_OK;
     }
-    return FLOW_LIKELY(status == FLOW_OK && !fusion->stopped) ? FLOW_OK
-                                                              : settle(co, collection, status);
+    return report(co, collection, status);
+}
+
+static flow_status_t take_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t slot)
+{
+    flow_collection_t *collection = FLOW_CONTAINER(sink, flow_collection_t, sink);
+    return take_one_by(co, collection, route_of(collection), slot);
+}
+
+/* A word has no `copy`, so a const one is taken like any other. */
+static flow_status_t take_word_to_body(flow_co_t *co, flow_sink_t *sink, flow_slot_t slot)
+{
+    return take_one_by(co, FLOW_CONTAINER(sink, flow_collection_t, sink),
+                       (route_t){FLOW_WORD, FLOW_WORD, FLOW_TO_ITEM_BODY},
+                       flow_slot_of(FLOW_WORD, slot.at));
 }
 
 void flow_pump_init(flow_collection_t *collection, const flow_type_t *type)
 {
     static const flow_fn_t pump_fn = FLOW_STEP_FN("flow_emit", flow_collection_t, pump_step);
-    collection->sink = (flow_sink_t){type, take_one, take_many};
+    const flow_outlet_t *outlet = &collection->outlet;
+    bool words_to_body = outlet->kind == FLOW_TO_ITEM_BODY && flow_type_is_word(type) &&
+                         flow_type_is_word(collection->fusion.type);
+    collection->sink = (flow_sink_t){type, words_to_body ? take_word_to_body : take_one, take_many};
     collection->waiting = collection->ready = (flow_run_t){0};
     collection->lent_count = 0;
     collection->pump = (flow_frame_t){.fn = &pump_fn, .self = collection};
+    if (outlet->body.frame_)
+        flow_loop_body_init(&collection->body, outlet->body);
 }
 
 flow_collection_t *flow_collection_of(flow_sink_t *sink)
 {
-    return sink && sink->one == take_one ? FLOW_CONTAINER(sink, flow_collection_t, sink) : NULL;
+    return sink && sink->many == take_many ? FLOW_CONTAINER(sink, flow_collection_t, sink) : NULL;
 }
