@@ -46,6 +46,8 @@ include tests/tools/local.am
 include tests/kotlin/local.am
 include tests/explore/local.am
 include tests/ports/local.am
+include tests/fuzz/local.am
+include tests/coverage/local.am
 
 # automake wants this outside the conditional.
 .PHONY: check-faults

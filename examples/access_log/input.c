@@ -7,6 +7,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
+/* By Ctrl-C. Not -EINTR, which a read of zlib's may fail with. */
+enum { INTERRUPTED = FLOW_EUSER };
+
 static bool is_stdin(const char *path)
 {
     return strcmp(path, "-") == 0;
@@ -110,12 +113,12 @@ static flow_status_t read_log(void *arg, void *buffer, size_t capacity, size_t *
 {
     const log_t *log = arg;
     if (!log->is_relayed && flow_job_is_completed(log->interrupt))
-        return -EINTR;
+        return INTERRUPTED;
     int got = gzread(log->gz, buffer, (unsigned)capacity);
     *size = got > 0 ? (size_t)got : 0;
     if (got > 0)
         return FLOW_OK;
-    return flow_job_is_completed(log->interrupt) ? -EINTR : gzip_outcome(log->gz);
+    return flow_job_is_completed(log->interrupt) ? INTERRUPTED : gzip_outcome(log->gz);
 }
 
 FLOW_FN(emit_lines, (log_t log), ())
@@ -144,7 +147,7 @@ FLOW_FN(emit_lines, (log_t log), ())
     flow_t *lines = flow_lines(chunks, FLOW_OPTIONS(flow_line_options_t, .name = name));
     flow_status_t status;
     FLOW_TRY(&status, flow_emit_all(co, lines));
-    return status == -EINTR ? FLOW_OK : status;
+    return status == INTERRUPTED ? FLOW_OK : status;
 }
 FLOW_END
 

@@ -68,7 +68,8 @@ flow_status_t flow_channel_on_close(flow_channel_t *channel,
  * @{ */
 
 /** Hands `item` to a receiver or to the buffer, and waits if it must. It takes the item even if it
- * fails: with the close status, or with `-ENOMEM`. A send that fails has delivered nothing. */
+ * fails: with the close status, `-ENOMEM`, or #FLOW_ELIMIT past #FLOW_LIMIT_BUFFER_SIZE, which can
+ * end any kind of send. A send that fails has delivered nothing. */
 FLOW_SUSPENDS flow_send(flow_co_t *co, flow_channel_t *channel, flow_slot_t item);
 /** Waits for the oldest item and moves it to `out`, for the caller to own. Fails with the close
  * status once nothing is left. A receive that fails has taken nothing. */

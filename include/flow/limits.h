@@ -1,5 +1,6 @@
 /** @file
- * Limits on what can grow. Input past one fails quickly with #FLOW_ELIMIT. */
+ * Limits on what can grow. Input past one fails quickly with #FLOW_ELIMIT. doc/limits.md also
+ * lists those that are options. */
 #ifndef FLOW_LIMITS_H
 #define FLOW_LIMITS_H
 #include <flow/status.h>
@@ -11,6 +12,10 @@ typedef enum {
     FLOW_LIMIT_LINE_LENGTH, /**< Bytes in a line, where no option says otherwise: 16 MiB. */
     FLOW_LIMIT_THREADS,     /**< Threads that the library runs, of all dispatchers: 10,000. */
     FLOW_LIMIT_DERIVED_STATES, /**< States that one derived state is computed from: 1,000. */
+    FLOW_LIMIT_CHILDREN, /**< Unfinished children of one scope, the global one too: 50,000,000. */
+    /** Bytes that the items take in one list, channel or shared flow, without what they point to:
+     * 4 GiB, or 1 GiB with 32-bit addresses. */
+    FLOW_LIMIT_BUFFER_SIZE,
 } flow_limit_t;
 
 /** The value of `limit`, or 0 if there is no such limit. Any thread. */

@@ -23,8 +23,8 @@ static inline flow_list_t flow_list_of(const flow_type_t *type)
     return list;
 }
 
-/** Makes room for `more` items beyond those that it holds. Fails with `-ENOMEM`, or with
- * #FLOW_EMISUSE if the list has no type. */
+/** Makes room for `more` items beyond those that it holds. Fails with `-ENOMEM`, with
+ * #FLOW_ELIMIT past #FLOW_LIMIT_BUFFER_SIZE, or with #FLOW_EMISUSE if the list has no type. */
 flow_status_t flow_list_reserve(flow_list_t *list, size_t more);
 /** Moves `item` to the end, or copies it if it is `const`. Fails like flow_list_reserve(), or with
  * #FLOW_ETYPE, and then leaves the item with the caller. */

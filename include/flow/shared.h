@@ -35,7 +35,7 @@ void flow_shared_unref(flow_shared_t *shared);
 
 /** @name Emitting
  * These fail with #FLOW_EMISUSE on what flow_share_in() made, and an emit fails with the close
- * status after flow_shared_close().
+ * status after flow_shared_close(), or with #FLOW_ELIMIT past #FLOW_LIMIT_BUFFER_SIZE.
  * @{ */
 
 /** Emits `item`, and waits while the buffer is full, or without a buffer until every subscriber has

@@ -1,10 +1,11 @@
 /* Sending: to waiting receivers first, then into the ring, and then waiting or dropping. */
 #include "channel/channel.h"
+#include "platform/limits.h"
 #include "platform/memory.h"
 #include <errno.h>
 
-/* Called locked, and unlocks: memory is not allocated under the lock. False if there is none. */
-static bool grow_for(flow_channel_t *channel, size_t more)
+/* Called locked, and unlocks: memory is not allocated under the lock. */
+static flow_status_t grow_for(flow_channel_t *channel, size_t more)
 {
     const flow_type_t *type = channel->type;
     size_t count = channel->ring.count;
@@ -12,15 +13,19 @@ static bool grow_for(flow_channel_t *channel, size_t more)
     size_t room = flow_max(needed, flow_min(2 * channel->ring.room, channel->capacity));
     flow_spin_unlock(&channel->lock);
 
+    size_t most = flow_limit(FLOW_LIMIT_BUFFER_SIZE) / flow_max(type->size, 1);
+    if (needed > most)
+        return flow_buffer_too_large("a channel");
+    room = flow_min(room, most);
     flow_ring_t spare;
     if (!flow_ring_init(&spare, type, room))
-        return false;
+        return flow_fail(-ENOMEM, "no memory for a channel's buffer to grow");
     flow_spin_lock(&channel->lock);
     if (channel->ring.room < room && !flow_cause_is_set(channel->end))
         flow_ring_adopt(&channel->ring, type, &spare);
     flow_spin_unlock(&channel->lock);
     flow_ring_destroy(&spare, type);
-    return true;
+    return FLOW_OK;
 }
 
 /* Under the lock: delivers what it can. Under a drop policy, what is left is to be dropped. */
@@ -51,8 +56,9 @@ flow_status_t flow_channel_deliver(flow_channel_t *channel, flow_offer_t *offer,
         if (flow_cause_is_set(channel->end))
             return flow_channel_refuse(channel);
         if (ring->room < channel->capacity && offer->count > ring->room - ring->count) {
-            if (!grow_for(channel, offer->count))
-                return flow_fail(-ENOMEM, "no memory for a channel's buffer to grow");
+            flow_status_t status = grow_for(channel, offer->count);
+            if (status != FLOW_OK)
+                return status;
             continue;
         }
         flow_tasks_t woken = {0};

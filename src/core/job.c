@@ -231,6 +231,7 @@ static void unlist(flow_job_t *job, flow_tasks_t *woken)
     flow_spin_t *lock = scope ? &scope->job->lock : &flow_roots.lock;
     flow_spin_lock(lock);
     flow_chain_remove(scope ? &scope->children : &flow_roots.jobs, &job->sibling);
+    flow_scope_count_child(scope ? scope : &flow_global_scope, -1);
     if (scope && !job->background) {
         scope->foreground--;
         scope->cut_short |= job->cancelled && scope->reached;

@@ -1,6 +1,7 @@
 /* Making a coroutine, and starting it. */
 #include "core/item.h"
 #include "core/job.h"
+#include "platform/limits.h"
 #include "platform/memory.h"
 #include <errno.h>
 #include <pthread.h>
@@ -15,6 +16,7 @@ flow_scope_t flow_global_scope;
 static void in_child_of_fork(void)
 {
     memset(&flow_roots, 0, sizeof flow_roots);
+    atomic_init(&flow_global_scope.child_count, 0);
 }
 
 __attribute__((constructor)) static void prepare_for_fork(void)
@@ -162,10 +164,24 @@ static flow_status_t check(flow_block_t block, const flow_launch_options_t *opti
     return options->dispatcher ? flow_dispatcher_prepare(options->dispatcher) : FLOW_OK;
 }
 
+/* Threads that launch at the same moment may each take the last place. */
+static flow_status_t check_room(const flow_scope_t *scope, const char *who)
+{
+    size_t limit = flow_limit(FLOW_LIMIT_CHILDREN);
+    if (FLOW_LIKELY(atomic_load_explicit(&scope->child_count, memory_order_relaxed) < limit))
+        return FLOW_OK;
+    return flow_fail(FLOW_ELIMIT,
+                     "%s: the scope has %zu children: launch fewer at a time, or raise "
+                     "FLOW_LIMIT_CHILDREN",
+                     who, limit);
+}
+
 flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_t block,
                               const flow_launch_options_t *options, bool detailed, const char *who)
 {
     flow_status_t status = check(block, options, detailed, who);
+    if (status == FLOW_OK && scope)
+        status = check_room(scope, who);
     if (scope == &flow_global_scope)
         scope = NULL;
     if (status == FLOW_OK && !scope && !options->dispatcher)
@@ -225,6 +241,7 @@ void flow_job_launch(flow_co_t *co, flow_start_t start)
         flow_spin_lock(lock = &flow_roots.lock);
     }
     flow_chain_append(scope ? &scope->children : &flow_roots.jobs, &job->sibling);
+    flow_scope_count_child(scope ? scope : &flow_global_scope, 1);
     if (scope)
         scope->foreground += !job->background;
     bool left = settle(job, cancelled, start == FLOW_START_LAZY);

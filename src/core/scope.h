@@ -34,7 +34,8 @@ struct flow_scope {
     const flow_context_t *context;
     const flow_env_t *env;
     flow_chain_t children;
-    size_t foreground;              /* how many of them are not in the background */
+    atomic_uint child_count;        /* relaxed: read without the lock only to hold it to a limit */
+    unsigned foreground;            /* how many of them are not in the background */
     flow_deferred_body_t *deferred; /* last first; the coroutine's own */
     flow_cause_t failure;           /* outranks everything else */
     flow_status_t verdict;          /* the outcome if it absorbs its own cancellation */
@@ -46,6 +47,13 @@ struct flow_scope {
     bool cut_short; /* that cancellation ended a child */
     bool waiting;   /* its coroutine is parked until children end */
 };
+
+/* Under the lock of its list. */
+static inline void flow_scope_count_child(flow_scope_t *scope, int change)
+{
+    unsigned count = atomic_load_explicit(&scope->child_count, memory_order_relaxed);
+    atomic_store_explicit(&scope->child_count, count + (unsigned)change, memory_order_relaxed);
+}
 
 /* Makes `scope`, which is not initialised, the scope of `frame`, which has none. Its memory must
  * last until the frame has been popped. */

@@ -1,4 +1,5 @@
 #include "flow/hub.h"
+#include "platform/limits.h"
 #include "platform/memory.h"
 #include "platform/references.h"
 #include <errno.h>
@@ -63,6 +64,13 @@ static bool is_full(const flow_shared_t *hub)
     if (hub->capacity == 0)
         return hub->subscribers > 0;
     return hub->length == hub->capacity && hub->first->pending > 0;
+}
+
+static bool would_pass_limit(const flow_shared_t *hub)
+{
+    size_t each = sizeof(flow_box_t) + hub->type->size;
+    return hub->length > 0 && hub->length < hub->capacity &&
+           (hub->length + 1) * each > flow_limit(FLOW_LIMIT_BUFFER_SIZE);
 }
 
 static void wake_idle(flow_shared_t *hub, aftermath_t *after)
@@ -285,6 +293,10 @@ static flow_status_t offer_locked(flow_shared_t *hub, flow_box_t *box)
     aftermath_t after = {0};
     if (FLOW_UNLIKELY(flow_cause_is_set(hub->end)))
         return refuse(hub, &after);
+    if (FLOW_UNLIKELY(would_pass_limit(hub))) {
+        unlock(hub, &after);
+        return flow_buffer_too_large("a shared flow");
+    }
     if (hub->overflow == FLOW_DROP_OLDEST || !is_full(hub)) {
         append(hub, box, &after);
         wake_idle(hub, &after);

@@ -1,4 +1,5 @@
 #include "core/item.h"
+#include "platform/limits.h"
 #include "platform/memory.h"
 #include <errno.h>
 #include <flow/list.h>
@@ -15,9 +16,11 @@ static flow_status_t reserve(flow_list_t *list, size_t more, const char *who)
     if (FLOW_LIKELY(more <= list->capacity_ - list->count))
         return FLOW_OK;
     const flow_type_t *type = list->type;
-    size_t most = (PTRDIFF_MAX - type->align) / type->size;
+    size_t most = flow_limit(FLOW_LIMIT_BUFFER_SIZE) / type->size;
+    if (list->count > most || more > most - list->count)
+        return flow_buffer_too_large("a list");
     size_t capacity = flow_max(list->count + more, flow_min(2 * list->capacity_, most));
-    void *memory = more <= most - list->count ? flow_alloc(flow_room_for(type, capacity)) : NULL;
+    void *memory = flow_alloc(flow_room_for(type, capacity));
     if (!memory)
         return flow_fail(-ENOMEM, "%s: no memory for %zu more items of %s", who, more, type->name);
     void *items = flow_align(memory, type->align);

@@ -78,11 +78,11 @@ static flow_status_t copy_array(flow_list_t *list, const void *items, size_t cou
 {
     const flow_type_t *type = list->type;
     flow_slot_t item = flow_slot_to_copy(flow_slot_of(type, (void *)(uintptr_t)items));
-    if (flow_list_reserve(list, count) != FLOW_OK)
-        return flow_fail(-ENOMEM, "flow_from_array: no memory for %zu items", count);
+    flow_status_t status = flow_list_reserve(list, count);
+    if (status != FLOW_OK)
+        return flow_fail(status, "flow_from_array: %s", flow_error_message(status));
     if (is_plain(type))
         return flow_list_append_many(list, item, count);
-    flow_status_t status = FLOW_OK;
     for (; status == FLOW_OK && list->count < count; item.at = flow_item_at(type, item.at, 1))
         status = flow_list_append(list, item);
     return status;

@@ -15,4 +15,7 @@ static inline size_t flow_limit(flow_limit_t limit)
 {
     return atomic_load_explicit(&flow_limits[limit].value, memory_order_relaxed);
 }
+
+/* Raises FLOW_ELIMIT for `what`, which would pass FLOW_LIMIT_BUFFER_SIZE. */
+flow_status_t flow_buffer_too_large(const char *what);
 #endif

@@ -164,7 +164,9 @@ def perform(example, play, fault="", spared=0, usual=None):
             if status == 0:
                 assert usual is None or result in (usual, None), f"it succeeds with {result!r}"
             else:
-                assert status == 1 and errors and fault not in HARMLESS, f"it exits with {status}"
+                # A static zlib has its reads wrapped too, and gives up after EINTR.
+                may_fail = fault not in HARMLESS or (example, fault) == ("logstats", "interrupt")
+                assert status == 1 and errors and may_fail, f"it exits with {status}"
                 words = OWN_WORDS.get(errors[0], errors[0])
                 assert re.search(words, run.read("err")), f"it does not say: {words}"
             left = "".join(run.reported("left"))

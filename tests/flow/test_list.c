@@ -53,6 +53,6 @@ TEST(an_item_that_is_refused_stays_with_the_caller)
     ck_assert_status(flow_list_append(&list, FLOW_SLOT(&item)), -ENOMEM);
     ck_assert_status(flow_list_append(&untyped, FLOW_SLOT(&item)), FLOW_EMISUSE);
     ck_assert_status(flow_list_append(&list, FLOW_SLOT(&(int){1})), FLOW_ETYPE);
-    ck_assert_status(flow_list_reserve(&list, SIZE_MAX / 4), -ENOMEM);
+    ck_assert_status(flow_list_reserve(&list, SIZE_MAX / 4), FLOW_ELIMIT);
     ck_assert(value_of(&item) == 1 && list.count == 0);
 }
