@@ -30,7 +30,7 @@ static call_t *begin(stage_t *stage, unsigned actor)
         const flow_type_t *type = type_of(stage, what);
         what->copies = gives && what->count == 1 && (type->copy || !type->drop) && !sim_random(4);
         for (unsigned i = 0; gives && i < what->count; i++) {
-            EXPECT(stage->values < UINT8_MAX);
+            EXPECT(stage->values + 1 < NEVER_RECEIVED);
             what->ids[i] = ++stage->values;
             *item_of(stage, call, what, i) = token_for(type, what->ids[i]);
         }
@@ -52,7 +52,12 @@ static void collect(stage_t *stage, call_t *call, case_t *what, bool won)
         token_t *item = item_of(stage, call, what, i);
         if (gets) {
             EXPECT((item->value != 0) == (won && i < call->number));
+            EXPECT(item->value <= stage->values);
             what->ids[i] = item->value;
+            receipt_t *receipt = &stage->history.receipts[item->value];
+            if (item->value && receipt->call)
+                sim_fail("item %u was delivered twice", item->value);
+            *receipt = (receipt_t){call, i};
         } else if (won || !takes_anyway) {
             EXPECT(item->value == (won && moves && i < what->count ? 0 : what->ids[i]));
         }

@@ -61,8 +61,17 @@ typedef struct {
     unsigned doomed, cancelled;
 } record_t;
 
+enum { NEVER_RECEIVED = UINT8_MAX };
+
+/* Which call got an item, if any did, and where in its array. */
+typedef struct {
+    const call_t *call;
+    unsigned index;
+} receipt_t;
+
 typedef struct {
     record_t actors[ACTORS];
+    receipt_t receipts[UINT8_MAX + 1];
     size_t capacities[CHANNELS];
     flow_overflow_t overflows[CHANNELS];
     unsigned permits; /* of the lock; a writer takes them all */

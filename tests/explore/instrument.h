@@ -29,7 +29,17 @@
 
 #define SIM_PLAIN(atomic) __typeof__((void)0, *(atomic))
 
-/* Evaluates to the old value. The second step exposes whatever is touched after a release. */
+/* The second step of each exposes the plain memory that is touched next. */
+#define SIM_LOAD(atomic)                                                         \
+    __extension__({                                                              \
+        SIM_PLAIN(atomic) const *sim_from = (SIM_PLAIN(atomic) const *)(atomic); \
+        sim_step(sim_from);                                                      \
+        SIM_PLAIN(atomic) sim_seen = *sim_from;                                  \
+        sim_step(NULL);                                                          \
+        sim_seen;                                                                \
+    })
+
+/* Evaluates to the old value. */
 #define SIM_UPDATE(atomic, operation, operand)                                              \
     __extension__({                                                                         \
         SIM_PLAIN(atomic) *sim_at = (SIM_PLAIN(atomic) *)(atomic), sim_operand = (operand); \
@@ -53,12 +63,6 @@
         sim_same;                                                                           \
     })
 
-static inline const void *sim_reach(const void *at)
-{
-    sim_step(at);
-    return at;
-}
-
 #undef atomic_load_explicit
 #undef atomic_store_explicit
 #undef atomic_exchange_explicit
@@ -69,7 +73,7 @@ static inline const void *sim_reach(const void *at)
 #undef atomic_fetch_xor_explicit
 #undef atomic_compare_exchange_strong_explicit
 #undef atomic_compare_exchange_weak_explicit
-#define atomic_load_explicit(at, order) (*(SIM_PLAIN(at) const *)sim_reach((const void *)(at)))
+#define atomic_load_explicit(at, order) SIM_LOAD(at)
 #define atomic_store_explicit(at, value, order) ((void)SIM_UPDATE(at, =, value))
 #define atomic_exchange_explicit(at, value, order) SIM_UPDATE(at, =, value)
 #define atomic_fetch_add_explicit(at, value, order) SIM_UPDATE(at, +=, value)

@@ -108,6 +108,21 @@ static uint8_t pop(buffer_t *buffer)
     return id;
 }
 
+/* Keeps the search short. An order that later receives rule out is refused at once, and the items
+ * that nobody gets are not told apart. */
+static void push(world_t world, buffer_t *buffer, uint8_t id)
+{
+    receipt_t own = world.history->receipts[id];
+    bool evicts = world.history->overflows[buffer - world.model->buffers] == FLOW_DROP_OLDEST;
+    for (size_t i = 0; own.call && i < buffer->length; i++) {
+        receipt_t ahead = world.history->receipts[buffer->ids[i]];
+        require(world, !ahead.call              ? evicts
+                       : ahead.call == own.call ? ahead.index < own.index
+                                                : ahead.call->began < own.call->ended);
+    }
+    buffer->ids[buffer->length++] = own.call ? id : NEVER_RECEIVED;
+}
+
 static bool send(world_t world, waiter_t who, unsigned channel)
 {
     buffer_t *buffer = &world.model->buffers[channel];
@@ -126,7 +141,7 @@ static bool send(world_t world, waiter_t who, unsigned channel)
         pop(buffer);
     uint8_t id = take_from(world, who);
     if (!full || overflow == FLOW_DROP_OLDEST)
-        buffer->ids[buffer->length++] = id;
+        push(world, buffer, id);
     return true;
 }
 
@@ -134,7 +149,7 @@ static bool receive(world_t world, waiter_t who, buffer_t *buffer)
 {
     waiter_t sender;
     if (find(world, who, SEND, &sender))
-        buffer->ids[buffer->length++] = take_from(world, sender);
+        push(world, buffer, take_from(world, sender));
     if (buffer->length == 0)
         return buffer->end && finish(world, who, buffer->end);
     give_to(world, who, pop(buffer));

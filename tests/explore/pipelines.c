@@ -123,7 +123,7 @@ static flow_t *batched(flow_t *flow)
 static flow_t *thinned(flow_t *flow)
 {
     trip.may_lose = true;
-    switch (sim_random(5)) {
+    switch (sim_random(6)) {
     case 0:
         return moved(flow_transform_latest(flow, trip.type, FLOW_BLOCK(pass_on_later)));
     case 1:
@@ -132,6 +132,8 @@ static flow_t *thinned(flow_t *flow)
         return flow_throttle(flow, sim_random_span(), FLOW_THROTTLE_LATEST);
     case 3:
         return flow_take_until(flow, moved(flow_interval(8 * sim_random_span(), FLOW_SECONDS(1))));
+    case 4:
+        return flow_sample(flow, 16 * sim_random_span());
     default:
         return moved(flow_race(flow, source(sim_random(3))));
     }
@@ -149,15 +151,43 @@ FLOW_COMBINER(keep_plain, plain_t, int64_t, plain_t)
     return FLOW_OK;
 }
 
-static flow_t *zipped(flow_t *flow)
+static flow_t *paired(flow_t *flow)
 {
-    return flow_zip(flow, moved(flow_range(0, 2 * MOST_VALUES + 1)),
-                    trip.type->drop ? &keep_token : &keep_plain, NULL);
+    const flow_combiner_t *keep = trip.type->drop ? &keep_token : &keep_plain;
+    unsigned way = sim_random(4);
+    trip.may_lose |= way < 2;
+    if (way == 0)
+        return moved(flow_combine(flow, moved(flow_range(0, 1)), keep, NULL));
+    if (way == 1)
+        return flow_with_latest_from(flow, moved(flow_range(0, 3)), keep, NULL);
+    return flow_zip(flow, moved(flow_range(0, 2 * MOST_VALUES + 1)), keep, NULL);
+}
+
+FLOW_MAP(parity, token_t, int)
+{
+    *out = (int)item->value % 2;
+    return FLOW_OK;
+}
+
+FLOW_FLAT_MAP(items_of, flow_group_t, token_t)
+{
+    return flow_ref(item->items);
+}
+
+static flow_t *grouped(flow_t *flow)
+{
+    if (!trip.type->drop)
+        return moved(flow);
+    trip.may_reorder = true;
+    flow = flow_group_by(flow, &parity, NULL,
+                         FLOW_OPTIONS(flow_group_options_t, .capacity = 1 + sim_random(2)));
+    return moved(flow_flat_map_merge(flow, FLOW_UNLIMITED, &items_of, NULL));
 }
 
 /* ---- Collecting ------------------------------------------------------------------------------ */
 
-static void arrive(const token_t *item)
+/* Returns like a consumer. */
+static flow_status_t arrive(const token_t *item)
 {
     EXPECT(item->value >= 1 && item->value <= trip.values);
     if (trip.arrived[item->value])
@@ -167,20 +197,36 @@ static void arrive(const token_t *item)
         sim_fail("item %u came after item %u", item->value, trip.last);
     trip.arrived[item->value] = true;
     trip.last = item->value;
-    trip.count++;
+    if (++trip.count == trip.ends_at && trip.ending == COLLECTOR_FAILS)
+        return flow_fail(SOME_FAILURE, "the collector failed");
+    return trip.count == trip.ends_at && trip.ending == BREAKS ? FLOW_STOP : FLOW_OK;
 }
 
-FLOW_FN(collect, (flow_t *flow), (token_t item))
+FLOW_CONSUMER(consume_token, token_t)
+{
+    return arrive(item);
+}
+
+FLOW_CONSUMER(consume_plain, plain_t)
+{
+    return arrive(item);
+}
+
+FLOW_FN(collect, (flow_t *flow), (token_t item, flow_status_t status))
 {
     FLOW_DEFER {
         EXPECT(trip.sources_running == 0);
     }
+    if (sim_random(2)) {
+        FLOW_AWAIT(
+            flow_for_each(co, self->flow, trip.type->drop ? &consume_token : &consume_plain, NULL));
+        return FLOW_OK;
+    }
     FLOW_COLLECT(self->flow, &self->item) {
-        arrive(&self->item);
-        if (trip.count == trip.ends_at && trip.ending == BREAKS)
+        self->status = arrive(&self->item);
+        if (self->status == FLOW_STOP)
             break;
-        if (trip.count == trip.ends_at && trip.ending == COLLECTOR_FAILS)
-            return flow_fail(SOME_FAILURE, "the collector failed");
+        FLOW_CHECK(self->status);
         if (sim_random(4) == 0)
             FLOW_AWAIT(dawdle(co));
     }
@@ -202,9 +248,9 @@ static flow_status_t collect_somewhere(flow_t *flow)
 static flow_status_t iterate(flow_t *flow)
 {
     flow_iterator_t *iterator = flow_iterate(flow);
-    for (token_t item; !(trip.ending == BREAKS && trip.count == trip.ends_at) &&
-                       flow_iterator_next(iterator, FLOW_SLOT(&item));) {
-        arrive(&item);
+    token_t item;
+    for (bool more = true; more && flow_iterator_next(iterator, FLOW_SLOT(&item));) {
+        more = arrive(&item) == FLOW_OK;
         token_drop(&item);
     }
     return flow_iterator_close(iterator);
@@ -218,7 +264,7 @@ void explore_pipeline(void)
     flow_t *flow = source(sim_random(sim_random(4) ? 6 : MOST_VALUES));
     for (unsigned left = 1 + sim_random(MOST_OPERATORS); left > 0; left--)
         flow = ANY_OF(operator_t *, buffered, moved, moved, in_parallel, concurrently, merged,
-                      batched, thinned, zipped)(flow);
+                      batched, thinned, paired, grouped)(flow);
     trip.ends_at = 1 + sim_random(trip.values);
     if (trip.ending == TAKES)
         flow = flow_take(flow, trip.ends_at);
