@@ -68,6 +68,31 @@ static void free_a_channel(void)
         sim_join(thread, NULL);
 }
 
+FLOW_FN(linger, (), ())
+{
+    FLOW_AWAIT(flow_await_cancellation(co));
+}
+FLOW_END
+
+static void *cancel(void *channel)
+{
+    flow_channel_cancel(channel);
+    return NULL;
+}
+
+/* The producer's end may close it before the cancel does. */
+static void free_a_producers_channel(void)
+{
+    flow_channel_t *channel =
+        flow_produce(flow_scope_global(), FLOW_TYPE(token_t), sim_random(2), FLOW_BLOCK(linger),
+                     FLOW_OPTIONS(flow_launch_options_t, .dispatcher = any_dispatcher()));
+    pthread_t thread;
+    sim_create(&thread, NULL, cancel, channel);
+    await_and_unref(launch_on(any_dispatcher(), FLOW_BLOCK(receive_and_free, .channel = channel)));
+    sim_join(thread, NULL);
+    sim_settle();
+}
+
 /* ---- A scope, by the last of those who launch into it ---------------------------------------- */
 
 FLOW_FN(hold, (token_t *token), ())
@@ -89,6 +114,9 @@ static void *launch_and_unref(void *scope)
     *token = token_new(1);
     EXPECT_OK(flow_launch(
         scope, flow_block_own(FLOW_BLOCK(hold, .token = token), token, drop_token), NULL));
+    if (sim_random(2))
+        EXPECT_OK(flow_launch(scope, FLOW_BLOCK(linger),
+                              FLOW_OPTIONS(flow_launch_options_t, .background = true)));
     if (sim_random(4) == 0)
         flow_scope_cancel(scope);
     if (sim_random(4) == 0)
@@ -148,7 +176,8 @@ static void free_a_pool(void)
 
 void explore_handoff(void)
 {
-    static void (*const scenarios[])(void) = {free_a_channel, free_a_channel, free_a_scope,
-                                              free_a_pool};
-    scenarios[sim_random(4)]();
+    typedef void scenario_t(void);
+    ANY_OF(scenario_t *, free_a_channel, free_a_channel, free_a_producers_channel, free_a_scope,
+           free_a_pool)
+    ();
 }

@@ -22,14 +22,13 @@ static struct {
 
 static void run_chore(flow_task_t *task);
 
-static chore_t *dispatch_one(bool yielding)
+static void dispatch_one(bool yielding)
 {
     if (work.dispatched == work.wanted)
-        return NULL;
+        return;
     chore_t *chore = &work.chores[work.dispatched++];
     *chore = (chore_t){.task = {.run = run_chore, .dispatcher = work.dispatcher}};
     (yielding ? flow_dispatch_yielding : flow_dispatch)(&chore->task);
-    return chore;
 }
 
 static void run_chore(flow_task_t *task)
@@ -39,14 +38,15 @@ static void run_chore(flow_task_t *task)
         sim_fail("a task ran twice");
     sim_wake(chore);
     EXPECT(++work.running <= work.width);
-    for (unsigned children = sim_random(3); children > 0; children--) {
-        chore_t *child = dispatch_one(sim_random(4) == 0);
-        /* Keeps this thread until another has taken the child. */
-        if (child && work.may_block && work.blocked + 1 < work.width && sim_random(2)) {
-            for (work.blocked++; !child->runs;)
-                sim_wait(child, FLOW_FOREVER, "another thread to take a task");
-            work.blocked--;
-        }
+    for (unsigned children = sim_random(3); children > 0; children--)
+        dispatch_one(sim_random(4) == 0);
+    /* Keeps this thread until another has taken some task. */
+    const chore_t *other =
+        &work.chores[work.dispatched - 1 - sim_random(2) * sim_random(work.dispatched)];
+    if (work.may_block && work.blocked + 1 < work.width && sim_random(2)) {
+        for (work.blocked++; !other->runs;)
+            sim_wait(other, FLOW_FOREVER, "another thread to take a task");
+        work.blocked--;
     }
     sim_step(NULL);
     work.running--;
