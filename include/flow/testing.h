@@ -18,7 +18,8 @@ flow_status_t flow_run_test(flow_block_t block);
 /** Options of flow_run_test_with(). */
 typedef struct {
     size_t size_; /**< Set by FLOW_OPTIONS(). */
-    /** Not 0: ready coroutines run in a shuffled order, which the same seed repeats. */
+    /** Not 0: ready coroutines run in a shuffled order, which the same seed repeats, as it does the
+     * choices of flow_select_unbiased() and the jitter of a back-off that has no seed. */
     uint64_t seed;
     flow_duration_t time_limit; /**< In real time; 0 is 60 s. */
     flow_slot_t result;         /**< As in flow_run_options_t. */

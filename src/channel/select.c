@@ -1,8 +1,7 @@
 /* Select. It attempts each case. If none is ready it opens a wait and lists a clause for each, one
  * lock at a time; should a case turn out ready meanwhile, it claims itself and starts again. */
 #include "channel/select.h"
-#include "dispatch/timer.h"
-#include "platform/random.h"
+#include "dispatch/loop.h"
 
 typedef struct {
     flow_co_t *co;
@@ -162,20 +161,13 @@ static flow_status_t selecting_step(flow_co_t *co, flow_frame_t *frame, void *se
 
 static const flow_fn_t selecting_fn = FLOW_STEP_FN("flow_select", selecting_t, selecting_step);
 
-/* Each thread's sequence is fixed, so a run on one thread can be repeated. */
-static size_t random_below(size_t bound)
-{
-    static FLOW_THREAD_LOCAL uint64_t draws;
-    return (size_t)(flow_random_bits(0, draws++) % bound);
-}
-
 static void copy_cases(selecting_t *select, const flow_case_t *cases, size_t count, bool shuffled)
 {
     for (size_t i = 0; i < count; i++) {
         if (!cases[i].kind_)
             continue;
         size_t last = select->count++;
-        size_t place = shuffled ? random_below(select->count) : last;
+        size_t place = shuffled ? (size_t)(flow_draw() % select->count) : last;
         if (place != last)
             select->arms[last] = select->arms[place];
         select->arms[place] = (flow_arm_t){.what = cases[i], .index = i};

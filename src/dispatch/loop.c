@@ -3,6 +3,7 @@
 #include "dispatch/unconfined.h"
 #include "platform/clock.h"
 #include "platform/park.h"
+#include "platform/random.h"
 
 enum { AWAKE, PARKED, POLLING };
 enum { TIMERS_PER_LOCK = 64, SHUFFLE_WINDOW = 64, STEPS_PER_GLANCE = 64 };
@@ -12,6 +13,13 @@ static FLOW_THREAD_LOCAL flow_loop_t *current;
 flow_loop_t *flow_loop_current(void)
 {
     return current;
+}
+
+uint64_t flow_draw(void)
+{
+    static FLOW_THREAD_LOCAL uint64_t draws;
+    return current && current->virtual_time ? flow_random_bits(current->shuffle, current->draws++)
+                                            : flow_random_bits(0, draws++);
 }
 
 static bool has_mail(flow_loop_t *loop)
@@ -172,14 +180,11 @@ static inline bool step_real(flow_loop_t *loop)
 /* Takes one of the first ready tasks, of which there is at least one. */
 static flow_task_t *take_shuffled(flow_loop_t *loop)
 {
-    loop->shuffle ^= loop->shuffle << 13; /* xorshift, which never reaches 0 */
-    loop->shuffle ^= loop->shuffle >> 7;
-    loop->shuffle ^= loop->shuffle << 17;
     uint64_t count = 1;
     for (flow_task_t *task = loop->ready.first; task->next && count < SHUFFLE_WINDOW; count++)
         task = task->next;
     flow_tasks_t passed = {0};
-    for (uint64_t skip = (loop->shuffle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % count; skip; skip--)
+    for (uint64_t skip = flow_draw() % count; skip; skip--)
         flow_tasks_push(&passed, flow_tasks_pop(&loop->ready));
     flow_task_t *chosen = flow_tasks_pop(&loop->ready);
     flow_tasks_append(&passed, &loop->ready);

@@ -20,6 +20,7 @@ struct flow_loop {
     flow_tasks_t ready;
     flow_tasks_t passing; /* woken here, for other dispatchers */
     unsigned steps;
+    uint64_t draws;              /* of a virtual loop, from its seed */
     flow_duration_t next_glance; /* while it is busy, descriptors are left alone until then */
 
     /* Written under the lock. The atomics are also read without it, relaxed: as hints, which the
@@ -45,6 +46,9 @@ void flow_loop_destroy(flow_loop_t *loop);
 void flow_loop_run(flow_loop_t *loop, const bool *done);
 /* The innermost loop that this thread is running, or NULL. */
 flow_loop_t *flow_loop_current(void);
+/* Bits that look random. Each virtual loop has its own sequence, which its seed repeats, and so has
+ * each thread outside one. */
+uint64_t flow_draw(void);
 
 /* For a virtual loop, on its thread, from a task or from outside. None of them sleeps. */
 /* Whether it has no task, timer or watch. */

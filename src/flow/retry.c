@@ -1,5 +1,6 @@
 /* One loop, and a block that decides. */
 #include "core/item.h"
+#include "dispatch/loop.h"
 #include "flow/ending.h"
 #include "flow/recipe.h"
 #include "platform/clock.h"
@@ -45,11 +46,13 @@ flow_t *flow_retry_when(flow_t *flow, flow_block_t decide)
 
 /* ---- A number of times, with waits ----------------------------------------------------------- */
 
-/* From 0 up to 1. Without a seed no two draws are related. */
+/* From 0 up to 1. Without a seed, its own or a test's, no two draws are related. */
 static double draw(uint64_t seed, size_t attempt)
 {
     static atomic_uint draws; /* relaxed: it orders nothing */
-    if (!seed) {
+    if (!seed && flow_loop_current() && flow_loop_current()->shuffle) {
+        seed = flow_draw();
+    } else if (!seed) {
         unsigned number = atomic_fetch_add_explicit(&draws, 1, memory_order_relaxed);
         seed = flow_hash_bytes(&number, sizeof number) ^ (uint64_t)flow_clock_now();
     }
