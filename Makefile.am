@@ -60,6 +60,7 @@ include tests/core/local.am
 include tests/channel/local.am
 include tests/flow/local.am
 include tests/io/local.am
+include tests/nats/local.am
 include tests/faults/local.am
 else
 check-local:

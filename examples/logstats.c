@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EVERY_CORE = 0, MALFORMED_NAMED = 5, EXIT_INTERRUPTED = 128 + SIGINT };
+enum { EVERY_CORE = 0, EXIT_INTERRUPTED = 128 + SIGINT };
 
 #define CLEAR_LINE "\033[K"
 #define CLEAR_SCREEN "\033[H\033[J"
@@ -69,11 +69,8 @@ FLOW_CONSUMER(count, entry_t)
     counter->line_number++;
     if (item->kind == LINE_REQUEST)
         return totals_add(counter->totals, &item->request) ? FLOW_OK : -ENOMEM;
-    if (item->kind != LINE_BLANK && ++counter->totals->malformed <= MALFORMED_NAMED) {
-        print_escaped(stderr, counter->name);
-        fprintf(stderr, ":%" PRIu64 ": malformed: %s\n", counter->line_number,
-                line_problem(item->kind));
-    }
+    if (item->kind != LINE_BLANK && ++counter->totals->malformed <= MALFORMED_NAMED)
+        print_malformed(stderr, counter->name, counter->line_number, item->kind);
     return FLOW_OK;
 }
 
@@ -210,9 +207,7 @@ static flow_status_t print_stages(flow_monitor_t *monitor)
 
 static int complain(int exit_status, const char *message)
 {
-    fputs("logstats: ", stderr);
-    print_escaped(stderr, message);
-    fputc('\n', stderr);
+    print_failure("logstats", message);
     return exit_status;
 }
 

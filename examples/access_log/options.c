@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_TOP = 10, DEFAULT_HOURS = 24, EXIT_USAGE = 2 };
-
 static _Noreturn void exit_with_usage(int code)
 {
     fputs("usage: logstats [--tsv] [--top N] [--hours N] [--follow] [--stats] [FILE...]\n"

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum { DEFAULT_TOP = 10, DEFAULT_HOURS = 24, EXIT_USAGE = 2 };
+
 typedef struct {
     bool tsv, follow, stats;
     size_t top, hours;

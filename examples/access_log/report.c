@@ -38,9 +38,22 @@ static void print_text(FILE *out, const char *text, size_t size, printable_fn *p
     }
 }
 
-void print_escaped(FILE *out, const char *text)
+static void print_escaped(FILE *out, const char *text)
 {
     print_text(out, text, strlen(text), printable_in_locale);
+}
+
+void print_malformed(FILE *out, const char *name, uint64_t line_number, line_kind_t kind)
+{
+    print_escaped(out, name);
+    fprintf(out, ":%" PRIu64 ": malformed: %s\n", line_number, line_problem(kind));
+}
+
+void print_failure(const char *program, const char *message)
+{
+    fprintf(stderr, "%s: ", program);
+    print_escaped(stderr, message);
+    fputc('\n', stderr);
 }
 
 /* Long division by ten, 32 bits at a time. Returns a pointer into `buffer`. */
@@ -142,16 +155,9 @@ bool print_report(FILE *out, const totals_t *totals, size_t top)
     return true;
 }
 
-static int64_t start_of(const tally_row_t *hour)
-{
-    int64_t start;
-    memcpy(&start, hour->key.data, sizeof start);
-    return start;
-}
-
 static int by_time(const void *a, const void *b)
 {
-    return (start_of(a) > start_of(b)) - (start_of(a) < start_of(b));
+    return (totals_hour_of(a) > totals_hour_of(b)) - (totals_hour_of(a) < totals_hour_of(b));
 }
 
 bool print_hours(FILE *out, const totals_t *totals, size_t latest)
@@ -166,7 +172,7 @@ bool print_hours(FILE *out, const totals_t *totals, size_t latest)
         fprintf(out, "\nRequests per hour (UTC, last %zu of %zu)\n", shown, all);
     for (size_t i = all - shown; i < all; i++) {
         char label[sizeof "10000-01-01 00:00"];
-        time_t start = (time_t)start_of(&hours[i]);
+        time_t start = (time_t)totals_hour_of(&hours[i]);
         strftime(label, sizeof label, "%Y-%m-%d %H:%M", gmtime_r(&start, &(struct tm){0}));
         print_bar(out, hours[i].count, busiest, totals->requests);
         fprintf(out, "%s\n", label);

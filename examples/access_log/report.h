@@ -12,6 +12,10 @@ bool print_report(FILE *out, const totals_t *totals, size_t top);
 /* Draws the `latest` hours that had a request. False without memory. */
 bool print_hours(FILE *out, const totals_t *totals, size_t latest);
 
-/* Prints `text` with \xNN for whatever the locale cannot show, so no terminal obeys it. */
-void print_escaped(FILE *out, const char *text);
+/* How many malformed lines are worth naming. */
+enum { MALFORMED_NAMED = 5 };
+
+/* These two print \xNN for whatever the locale cannot show, so no terminal obeys it. */
+void print_malformed(FILE *out, const char *name, uint64_t line_number, line_kind_t kind);
+void print_failure(const char *program, const char *message);
 #endif

@@ -21,8 +21,13 @@ typedef struct {
 /* Keeps nothing that points into the request's line. False without memory. */
 bool totals_add(totals_t *totals, const request_t *request);
 
+void totals_add_bytes(totals_t *totals, uint64_t bytes);
+
 /* Adds `count` requests to the hour that `time` is in. False without memory. */
 bool totals_add_to_hour(totals_t *totals, int64_t time, uint64_t count);
+
+/* When the hour starts that a row of `hours` is for. */
+int64_t totals_hour_of(const tally_row_t *row);
 
 void totals_free(totals_t *totals);
 #endif

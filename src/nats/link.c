@@ -2,7 +2,7 @@
 #include "nats/link.h"
 #include "platform/memory.h"
 #include "platform/references.h"
-#include <errno.h>
+#include <flow/standalone.h>
 #include <flow/time.h>
 #include <stdio.h>
 #include <string.h>
@@ -312,8 +312,11 @@ static void end_of_life(void *arg)
     flow_nats_link_unref(link);
 }
 
-flow_block_t flow_nats_link_block(flow_nats_link_t *link)
+flow_status_t flow_nats_link_start(flow_nats_link_t *link)
 {
     flow_references_add(&link->references);
-    return flow_block_own(FLOW_BLOCK(nats_link, .link = link), link, end_of_life);
+    return flow_launch(flow_scope_global(),
+                       flow_block_own(FLOW_BLOCK(nats_link, .link = link), link, end_of_life),
+                       FLOW_OPTIONS(flow_launch_options_t, .name = "NATS connection",
+                                    .dispatcher = flow_dispatcher_io(), .job = &link->job));
 }

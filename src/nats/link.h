@@ -86,6 +86,8 @@ FLOW_SUSPENDS flow_nats_link_outcome(flow_co_t *co, flow_nats_link_t *link);
 void flow_nats_link_retain(flow_nats_link_t *link);
 void flow_nats_link_release(flow_nats_link_t *link);
 void flow_nats_link_ring(flow_nats_link_t *link);
+/* For the last user, after its share. */
+void flow_nats_link_unref(flow_nats_link_t *link);
 
 /* ---- For roles ---- */
 
@@ -101,10 +103,4 @@ flow_status_t flow_nats_give_up(const flow_nats_link_t *link, flow_status_t stat
 void flow_nats_reply_to(const flow_nats_link_t *link, uint64_t number,
                         char subject[static FLOW_NATS_REPLY_SIZE]);
 uint64_t flow_nats_reply_number(const natsMsg *reply);
-
-/* ---- For users.c ---- */
-
-/* The link's coroutine, with a reference of its own. */
-flow_block_t flow_nats_link_block(flow_nats_link_t *link);
-void flow_nats_link_unref(flow_nats_link_t *link);
 #endif

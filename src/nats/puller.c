@@ -15,7 +15,7 @@ enum {
     SUSPECT_FROM = 3,
     PREFETCH_BYTES = 16 << 20,
     HANDED_AT_ONCE = 256,
-    CLOSE_MS = 3000,
+    CLOSE_MS = 2000,
 };
 
 FLOW_DEFINE_TYPE(flow_nats_handed_t);
@@ -52,9 +52,7 @@ typedef struct {
     flow_duration_t look_after;
     uint64_t unacknowledged;
 
-    /* Winding down. */
-    flow_duration_t drained_by; /* 0 until then */
-    bool swept;
+    bool leaving, swept;
 } puller_t;
 
 /* ---- Holding deliveries ---------------------------------------------------------------------- */
@@ -217,7 +215,7 @@ static flow_status_t arrived(flow_nats_link_t *link, natsMsg **message)
         pull_ended(puller, *message);
         return FLOW_OK;
     }
-    if (puller->drained_by) {
+    if (puller->leaving) {
         answer(puller, reply, "-NAK");
         return FLOW_OK;
     }
@@ -394,6 +392,17 @@ static flow_status_t step(flow_nats_link_t *link)
 
 /* ---- Leaving --------------------------------------------------------------------------------- */
 
+/* An open pull would fetch what is given back. One whose inbox is gone makes a 2.9 server put off a
+ * redelivery for a whole ack_wait, until a look at the consumer clears it away. */
+static void close_pulls(puller_t *puller)
+{
+    flow_nats_link_t *link = &puller->link;
+    if (natsConnection_FlushTimeout(link->connection, CLOSE_MS) == NATS_OK &&
+        natsSubscription_DrainTimeout(link->inbox, CLOSE_MS) == NATS_OK &&
+        natsSubscription_WaitForDrainCompletion(link->inbox, CLOSE_MS) == NATS_OK)
+        count_unacknowledged(link);
+}
+
 static void give_back_unemitted(puller_t *puller)
 {
     for (flow_nats_delivery_t *at = delivery_of(puller->held.first), *next; at; at = next) {
@@ -409,16 +418,14 @@ static bool wind_down(flow_nats_link_t *link)
     puller_t *puller = (puller_t *)link;
     if (!link->has_worked)
         return true;
-    /* First, or a pull that is still open would fetch what is given back. */
-    if (!puller->drained_by) {
-        bool draining = natsSubscription_DrainTimeout(link->inbox, CLOSE_MS) == NATS_OK;
-        puller->drained_by = link->now + (draining ? FLOW_MS(CLOSE_MS) : 0);
-    }
+    if (!puller->leaving && puller->awaited && link->online)
+        close_pulls(puller);
+    puller->leaving = true;
     if (!puller->swept && flow_nats_link_is_left(link))
         give_back_unemitted(puller);
     answer_settled(puller);
     extend_deadlines(puller);
-    if (!link->unused || (link->online && !link->unsubscribed && link->now < puller->drained_by))
+    if (!link->unused || flow_channel_length(link->arrivals) > 0)
         return false;
     if (link->online && natsConnection_FlushTimeout(link->connection, CLOSE_MS) == NATS_OK)
         flow_nats_consumer_unbind(link, &puller->consumer);

@@ -213,6 +213,13 @@ static flow_status_t explain(const flow_nats_t *nats, natsStatus status)
         return flow_fail(-EACCES, "%s does not hold a user's JWT and seed",
                          nats->options.credentials_file);
     bool is_outage = atomic_load_explicit(&nats->reached, memory_order_relaxed);
+    /* In TLS 1.3, a server turns a certificate down only after the handshake has seemed to pass. */
+    if (nats->options.tls && !is_outage &&
+        (status == NATS_PROTOCOL_ERROR || status == NATS_IO_ERROR))
+        return flow_fail(-EPROTO,
+                         "the NATS server at %s hung up after the TLS handshake: it may "
+                         "want a client certificate, or another",
+                         address);
     return flow_fail(is_outage ? -EAGAIN : -ECONNREFUSED, "cannot reach a NATS server at %s: %s",
                      address, natsStatus_GetText(status));
 }

@@ -1,8 +1,6 @@
 /* The users of a link: the call that starts it, and the receipts that outlive that. */
 #include "nats/link.h"
 #include "platform/references.h"
-#include <errno.h>
-#include <flow/standalone.h>
 
 /* How long a call that has ended waits for its last words to go out. It cannot be cancelled. */
 #define LINGER FLOW_MS(250)
@@ -38,39 +36,44 @@ bool flow_nats_link_is_left(const flow_nats_link_t *link)
     return atomic_load_explicit(&link->left, memory_order_acquire); /* pairs with leaving */
 }
 
-static void unref_job(void *job)
+/* Replaces `*last`, and returns whether with another. */
+static bool find_closing(flow_nats_t *nats, flow_job_t **last)
 {
-    flow_job_unref(job);
+    flow_job_t *before = *last;
+    pthread_mutex_lock(&nats->lock);
+    *last = flow_job_ref(nats->closing);
+    pthread_mutex_unlock(&nats->lock);
+    bool is_new = *last != before;
+    flow_job_unref(before);
+    return is_new;
 }
 
-FLOW_FN(flush, (flow_job_t *last, flow_duration_t limit), (flow_selected_t selected))
+/* A sink that closes may settle a source's last receipts, so it looks again. */
+FLOW_FN(flush, (flow_nats_t *nats), (flow_job_t *last))
 {
-    if (self->last)
-        FLOW_SELECT(&self->selected, flow_case_join(self->last), flow_case_timeout(self->limit));
+    FLOW_DEFER {
+        flow_job_unref(self->last);
+    }
+    while (find_closing(self->nats, &self->last))
+        FLOW_AWAIT(flow_job_join(co, self->last));
 }
 FLOW_END
 
-static FLOW_SUSPENDS flush_within(flow_co_t *co, flow_nats_t *nats, flow_duration_t limit)
-{
-    pthread_mutex_lock(&nats->lock);
-    flow_job_t *last = flow_job_ref(nats->closing);
-    pthread_mutex_unlock(&nats->lock);
-    return flow_call(
-        co, flow_block_own(FLOW_BLOCK(flush, .last = last, .limit = limit), last, unref_job));
-}
-
 FLOW_SUSPENDS flow_nats_flush(flow_co_t *co, flow_nats_t *nats)
 {
-    return nats ? flush_within(co, nats, FLOW_FOREVER)
+    return nats ? flow_call(co, flow_nats_lend(FLOW_BLOCK(flush, .nats = nats), nats))
                 : flow_op_of(flow_fail(FLOW_EMISUSE, "flow_nats_flush: nats is NULL"));
 }
 
-flow_status_t flow_nats_link_start(flow_nats_link_t *link)
+FLOW_FN(linger, (flow_nats_t *nats), (flow_status_t ignored))
 {
-    return flow_launch(flow_scope_global(), flow_nats_link_block(link),
-                       FLOW_OPTIONS(flow_launch_options_t, .name = "NATS connection",
-                                    .dispatcher = flow_dispatcher_io(), .job = &link->job));
+    FLOW_CATCHING(&self->ignored) {
+        FLOW_WITH_TIMEOUT(LINGER) {
+            FLOW_CALL(flush, .nats = self->nats);
+        }
+    }
 }
+FLOW_END
 
 /* The caller's block holds a reference to `nats`. */
 FLOW_SUSPENDS flow_nats_link_leave(flow_co_t *co, flow_nats_link_t *link)
@@ -80,7 +83,7 @@ FLOW_SUSPENDS flow_nats_link_leave(flow_co_t *co, flow_nats_link_t *link)
     atomic_store_explicit(&link->left, true, memory_order_release);
     flow_nats_link_ring(link);
     flow_nats_link_release(link);
-    return flush_within(co, nats, LINGER);
+    return flow_call(co, FLOW_BLOCK(linger, .nats = nats));
 }
 
 FLOW_FN(await_outcome, (flow_channel_t *out), (int nothing))

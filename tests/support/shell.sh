@@ -59,16 +59,23 @@ skip_all() {
     exit 77
 }
 
+run_test() {
+    mkdir "$scratch/$1"
+    # Not in a condition, where the shell would ignore -e.
+    (set -e; cd "$scratch/$1"; "$1")
+    local result=$?
+    if ((result == 0)); then echo "ok $1"; else echo "not ok $1"; touch "$scratch/failed"; fi
+}
+
+# With at_once=true, which suits tests that mostly wait, they run side by side.
 run_tests() {
-    local test result failed=0
+    local test
     scratch=$(mktemp -d) || exit
     trap 'rm -rf "$scratch"' EXIT
     for test in $(compgen -A function test_); do
-        mkdir "$scratch/$test"
-        # Not in a condition, where the shell would ignore -e.
-        (set -e; cd "$scratch/$test"; "$test")
-        result=$?
-        if ((result == 0)); then echo "ok $test"; else echo "not ok $test"; failed=1; fi
+        if ${at_once:-false}; then run_test "$test" & else run_test "$test"; fi
     done
-    exit "$failed"
+    wait
+    [[ ! -e $scratch/failed ]]
+    exit
 }

@@ -1,0 +1,94 @@
+#include "chunk.h"
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A line goes whole into one message, and so does its path on the way back. A server accepts 1 MiB
+ * by default. */
+enum { CHUNK_SIZE = 128 << 10, LONGEST_LINE = 1000000, LONGEST_HEAD = PATH_MAX + 32 };
+
+typedef struct {
+    const char *name;
+    uint64_t line_number;
+    char *buffer;
+    size_t size;
+} gatherer_t;
+
+static flow_status_t begin(flow_stage_t *stage)
+{
+    gatherer_t *gatherer = stage->state;
+    return (gatherer->buffer = malloc(LONGEST_HEAD + LONGEST_LINE + 1)) ? FLOW_OK : -ENOMEM;
+}
+
+static flow_status_t cut(gatherer_t *gatherer, flow_bytes_t *chunk)
+{
+    size_t size = gatherer->size;
+    gatherer->size = 0;
+    return size ? flow_bytes_new(chunk, gatherer->buffer, size) : FLOW_SKIP;
+}
+
+static flow_status_t gather(flow_stage_t *stage, void *item, void *out)
+{
+    gatherer_t *gatherer = stage->state;
+    const flow_bytes_t *line = item;
+    gatherer->line_number++;
+    if (line->size > LONGEST_LINE)
+        return flow_fail(FLOW_ELIMIT, "%s:%" PRIu64 ": a line of over %d bytes fits in no message",
+                         gatherer->name, gatherer->line_number, LONGEST_LINE);
+    flow_status_t status =
+        gatherer->size + line->size < CHUNK_SIZE ? FLOW_SKIP : cut(gatherer, out);
+    if (gatherer->size == 0)
+        gatherer->size = 1 + (size_t)sprintf(gatherer->buffer, "%.*s%c%" PRIu64, PATH_MAX,
+                                             gatherer->name, '\0', gatherer->line_number);
+    if (line->size)
+        memcpy(gatherer->buffer + gatherer->size, line->data, line->size);
+    gatherer->size += line->size;
+    gatherer->buffer[gatherer->size++] = '\n';
+    return status;
+}
+
+static flow_status_t flush(flow_stage_t *stage, void *out)
+{
+    return cut(stage->state, out);
+}
+
+static void end(flow_stage_t *stage)
+{
+    free(((gatherer_t *)stage->state)->buffer);
+}
+
+flow_t *chunks_of(flow_t *lines, const char *name)
+{
+    return FLOW_STAGE(lines, .out = FLOW_TYPE(flow_bytes_t),
+                      .state = FLOW_SLOT(&(gatherer_t){.name = name}), .begin = begin,
+                      .each = gather, .flush = flush, .end = end);
+}
+
+/* Returns what comes before the next `terminator`, and moves past that. NULL if there is none. */
+static const char *read_up_to(chunk_t *chunk, char terminator)
+{
+    const char *start = chunk->at, *found = memchr(start, terminator, (size_t)(chunk->end - start));
+    chunk->at = found ? found + 1 : chunk->end;
+    return found ? start : NULL;
+}
+
+bool chunk_open(chunk_t *chunk, const flow_bytes_t *bytes)
+{
+    *chunk = (chunk_t){.at = bytes->data, .end = bytes->data + bytes->size};
+    chunk->name = read_up_to(chunk, '\0');
+    const char *number = read_up_to(chunk, '\0');
+    chunk->line_number = number ? strtoull(number, NULL, 10) - 1 : 0;
+    return number != NULL;
+}
+
+bool chunk_read_line(chunk_t *chunk, const char **line, size_t *size)
+{
+    if (!(*line = read_up_to(chunk, '\n')))
+        return false;
+    *size = (size_t)(chunk->at - 1 - *line);
+    chunk->line_number++;
+    return true;
+}

@@ -1,0 +1,212 @@
+/* logstats_cluster: logstats on many machines, over NATS JetStream. See doc/scale-out.md.
+ *
+ *     feed:    lines of logs -> chunks                   -> the stream JOB_chunks
+ *     work:    JOB_chunks    -> count, in parallel       -> the stream JOB_totals
+ *     report:  JOB_totals    -> merge each chunk's, once -> standard output
+ */
+#include "access_log/input.h"
+#include "access_log/options.h"
+#include "cluster/chunk.h"
+#include "cluster/partial.h"
+#include <errno.h>
+#include <flow/nats.h>
+#include <getopt.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EVERY_CORE = 0, CHUNKS_PER_CORE = 4, LONGEST_JOB = 64 };
+
+/* Each stream has one subject, which is its name. */
+typedef struct {
+    const char *server, *command;
+    const char *const *paths;
+    bool tsv;
+    char chunks[LONGEST_JOB + sizeof "_chunks"], totals[LONGEST_JOB + sizeof "_totals"];
+    flow_nats_t *nats;
+} job_t;
+
+FLOW_FN(create_streams, (const job_t *job), ())
+{
+    /* The totals first, so that whoever finds the chunks finds both. */
+    FLOW_AWAIT(
+        flow_nats_stream_create(co, self->job->nats, self->job->totals, self->job->totals, NULL));
+    FLOW_AWAIT(
+        flow_nats_stream_create(co, self->job->nats, self->job->chunks, self->job->chunks, NULL));
+}
+FLOW_END
+
+/* ---- feed ---- */
+
+FLOW_FN(emit_chunks, (const char *const *paths), (flow_job_t *never))
+{
+    FLOW_DEFER {
+        flow_job_unref(self->never);
+    }
+    FLOW_CHECK(flow_job_new(&self->never, NULL, NULL));
+    for (; *self->paths; self->paths++)
+        FLOW_EMIT_ALL(chunks_of(log_lines(*self->paths, self->never), log_name(*self->paths)));
+}
+FLOW_END
+
+FLOW_FN(feed, (const job_t *job), ())
+{
+    FLOW_CALL(create_streams, .job = self->job);
+    flow_t *chunks =
+        flow_build(FLOW_TYPE(flow_bytes_t), FLOW_BLOCK(emit_chunks, .paths = self->job->paths));
+    FLOW_AWAIT(flow_nats_publish(co, chunks, self->job->nats, self->job->chunks, NULL));
+}
+FLOW_END
+
+/* ---- work ---- */
+
+/* The receipt moves on with the result, so the chunk is acknowledged once that is stored. */
+FLOW_MAP(count, flow_nats_message_t, flow_nats_message_t)
+{
+    flow_status_t status = count_chunk(&out->data, &item->data, flow_nats_sequence(&item->receipt));
+    if (status == FLOW_OK)
+        FLOW_MOVE(&out->receipt, &item->receipt);
+    return status;
+}
+
+FLOW_FN(count_chunks, (const job_t *job), ())
+{
+    FLOW_CALL(create_streams, .job = self->job);
+    size_t share = CHUNKS_PER_CORE * (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    flow_t *chunks =
+        flow_nats_source(self->job->nats, self->job->chunks,
+                         FLOW_OPTIONS(flow_nats_source_options_t, .consumer = "workers",
+                                      .max_in_flight = share, .ack_wait = FLOW_SECONDS(5)));
+    flow_t *partials = flow_parallel_map_unordered(chunks, EVERY_CORE, &count, NULL);
+    FLOW_AWAIT(flow_nats_publish(co, partials, self->job->nats, self->job->totals, NULL));
+}
+FLOW_END
+
+FLOW_FN(await_signal, (), (int number))
+{
+    FLOW_AWAIT(flow_first(co, flow_signals((int[]){SIGINT, SIGTERM}, 2), FLOW_SLOT(&self->number)));
+}
+FLOW_END
+
+FLOW_FN(work, (const job_t *job), ())
+{
+    FLOW_RACE_BLOCKS(NULL, FLOW_BLOCK(await_signal), FLOW_BLOCK(count_chunks, .job = self->job));
+    FLOW_AWAIT(flow_nats_flush(co, self->job->nats));
+}
+FLOW_END
+
+/* ---- report ---- */
+
+FLOW_CONSUMER(merge, flow_nats_message_t)
+{
+    summary_t *summary = arg;
+    flow_status_t status = summary_merge(summary, &item->data);
+    flow_nats_ack(&item->receipt);
+    return status == FLOW_OK && summary->missing == 0 ? FLOW_LAST : status;
+}
+
+static flow_status_t print_summary(const summary_t *summary, bool tsv)
+{
+    for (const complaint_t *at = summary->complaints; at->name; at++)
+        print_malformed(stderr, at->name, at->line_number, at->kind);
+    bool printed = tsv ? print_tsv(stdout, &summary->totals, DEFAULT_TOP)
+                       : print_report(stdout, &summary->totals, DEFAULT_TOP) &&
+                             print_hours(stdout, &summary->totals, DEFAULT_HOURS);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return flow_fail(-EIO, "cannot write the report: %s", strerror(errno));
+    return printed ? FLOW_OK : -ENOMEM;
+}
+
+/* Its source has no consumer's name, so it reads all totals, and leaves them for the next. */
+FLOW_FN(report, (const job_t *job), (uint64_t chunks, summary_t summary))
+{
+    FLOW_DEFER {
+        summary_free(&self->summary);
+    }
+    FLOW_AWAIT(flow_nats_stream_last(co, self->job->nats, self->job->chunks, &self->chunks));
+    if (!summary_init(&self->summary, self->chunks))
+        return -ENOMEM;
+    if (self->chunks > 0)
+        FLOW_AWAIT(flow_for_each(co, flow_nats_source(self->job->nats, self->job->totals, NULL),
+                                 &merge, &self->summary));
+    FLOW_CHECK(print_summary(&self->summary, self->job->tsv));
+    FLOW_AWAIT(flow_nats_flush(co, self->job->nats));
+}
+FLOW_END
+
+/* ---- The command line ---- */
+
+static int usage(int exit_status)
+{
+    fputs(
+        "usage: logstats_cluster --server URL [--job NAME] COMMAND\n"
+        "  feed FILE...    publish access logs, plain or gzip; - is standard input\n"
+        "  work            count what is fed, until SIGINT or SIGTERM; run any number of these\n"
+        "  report [--tsv]  wait until all that was fed is counted, and print it like logstats\n"
+        "--job keeps analyses on one server apart (default: logstats). Credentials and TLS come\n"
+        "from NATS_USER and NATS_PASSWORD, NATS_TOKEN, NATS_CREDS, NATS_CA, NATS_CERT, NATS_KEY.\n",
+        exit_status == EXIT_SUCCESS ? stdout : stderr);
+    return exit_status;
+}
+
+/* Exits after --help or a mistake. */
+static job_t read_job(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"server", required_argument, NULL, 's'},
+        {"job", required_argument, NULL, 'j'},
+        {"tsv", no_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    job_t job = {0};
+    const char *name = "logstats";
+    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+        if (option == 's')
+            job.server = optarg;
+        else if (option == 'j')
+            name = optarg;
+        else if (option == 't')
+            job.tsv = true;
+        else
+            exit(usage(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE));
+    }
+    if (!job.server || optind == argc || strlen(name) > LONGEST_JOB)
+        exit(usage(EXIT_USAGE));
+    job.command = argv[optind];
+    job.paths = (const char *const *)argv + optind + 1;
+    snprintf(job.chunks, sizeof job.chunks, "%s_chunks", name);
+    snprintf(job.totals, sizeof job.totals, "%s_totals", name);
+    return job;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    job_t job = read_job(argc, argv);
+    bool feeds = strcmp(job.command, "feed") == 0 && *job.paths && !job.tsv;
+    bool works = strcmp(job.command, "work") == 0 && !*job.paths && !job.tsv;
+    bool reports = strcmp(job.command, "report") == 0 && !*job.paths;
+    if (!feeds && !works && !reports)
+        return usage(EXIT_USAGE);
+
+    /* A worker can wait out any outage, since it does no harm to store a chunk's totals twice. */
+    flow_status_t status = flow_nats_new(
+        &job.nats, job.server,
+        FLOW_OPTIONS(flow_nats_options_t, .name = "logstats_cluster", .user = getenv("NATS_USER"),
+                     .password = getenv("NATS_PASSWORD"), .token = getenv("NATS_TOKEN"),
+                     .credentials_file = getenv("NATS_CREDS"), .ca_file = getenv("NATS_CA"),
+                     .certificate_file = getenv("NATS_CERT"), .key_file = getenv("NATS_KEY"),
+                     .patience = works ? FLOW_FOREVER : 0));
+    if (status == FLOW_OK)
+        status = flow_run_blocking(feeds   ? FLOW_BLOCK(feed, .job = &job)
+                                   : works ? FLOW_BLOCK(work, .job = &job)
+                                           : FLOW_BLOCK(report, .job = &job));
+    flow_nats_unref(job.nats);
+    if (status == FLOW_OK)
+        return EXIT_SUCCESS;
+    print_failure("logstats_cluster", flow_error_message(status));
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,73 @@
+/* A real nats-server on loopback for each test, and a bare client to watch it with. */
+#ifndef TESTS_NATS_SUPPORT_H
+#define TESTS_NATS_SUPPORT_H
+#include "support/scenario.h"
+#include <flow/nats.h>
+#include <nats/nats.h>
+
+/* Like SCENARIO_LOOP, in real time, with a server that has the stream "in" for the subject "in",
+ * and "out" for "out.>". */
+#define SERVER_SCENARIO_LOOP(name, count, locals)                       \
+    FLOW_DECLARE(name, (int round));                                    \
+    TEST_LOOP(name, count)                                              \
+    {                                                                   \
+        set_up_server();                                                \
+        ck_assert_ok(flow_run_blocking(FLOW_BLOCK(name, .round = _i))); \
+        tear_down_server();                                             \
+    }                                                                   \
+    FLOW_DEFINE(name, (int round), locals)
+#define SERVER_SCENARIO(name, locals) SERVER_SCENARIO_LOOP(name, 1, locals)
+
+/* Check's own limit ends a wait that never does. */
+#define UNTIL(condition) \
+    while (!(condition)) \
+    SLEEP(5)
+
+/* The consumer "workers", whose messages do not come again just because the machine is slow. */
+#define WORKERS(...)                                                                  \
+    flow_nats_source(nats, "in",                                                      \
+                     FLOW_OPTIONS_(flow_nats_source_options_t, .consumer = "workers", \
+                                   .ack_wait = FLOW_SECONDS(20), .retry_delay = 1, __VA_ARGS__))
+#define PUBLISH_OPTIONS(...) FLOW_OPTIONS(flow_nats_publish_options_t, __VA_ARGS__)
+
+#define WITH_JETSTREAM "jetstream { store_dir: store }"
+
+extern flow_nats_t *nats;
+extern natsConnection *bare;
+extern char server_url[];
+
+void set_up_server(void);
+void tear_down_server(void);
+/* Flushes and frees `nats`, and shuts the library down. */
+void close_connections(void);
+void signal_server(int number);
+void kill_server(void);
+/* On the same port and files, with `config` as its configuration file. */
+void start_server(const char *config);
+/* Replaces `nats`. */
+void use_server(const char *url, const flow_nats_options_t *options);
+
+/* Makes a request of $JS.API.`subject`, which must succeed. The answer lasts until the next. */
+const char *api(const char *subject, const char *json);
+/* Changes the stream "out" to have these settings. */
+void configure_out(const char *settings);
+long stored(const char *stream);
+/* A number in the server's account of the consumer "workers"; -1 if there is no such consumer. */
+long workers(const char *key);
+/* Stores the messages "0", "1" and so on in "in". */
+void fill(int count);
+
+natsSubscription *watch(const char *subject);
+/* How many messages it has got. */
+long seen(natsSubscription *watched);
+
+/* "0", "1" and so on, padded with spaces to `size` bytes. */
+flow_t *numerals(int count, size_t size);
+int number_of(const flow_nats_message_t *message);
+/* Collects a flow of messages, and acknowledges each. Adds 1 to its number's place in `times`. */
+FLOW_DECLARE(tally, (flow_t *flow, int *times));
+/* Asserts that the first `count` of `times` are 1. */
+void assert_each_once(const int *times, int count);
+/* flow_nats_publish() to "out.x", as a function to launch. Takes over `flow`. */
+FLOW_DECLARE(publish, (flow_t *flow, flow_nats_publish_options_t options));
+#endif

@@ -1,0 +1,332 @@
+#include "nats/support.h"
+#include <string.h>
+
+#define FLUSH() FLOW_AWAIT(flow_nats_flush(co, nats))
+#define SOURCE(stream, ...) \
+    flow_nats_source(nats, stream, FLOW_OPTIONS(flow_nats_source_options_t, __VA_ARGS__))
+
+enum { MANY = 2000 };
+
+SERVER_SCENARIO(messages_come_in_order_and_are_acknowledged,
+                (flow_nats_message_t message, int count))
+{
+    fill(MANY);
+    FLOW_COLLECT(WORKERS(.until_drained = true), &self->message) {
+        ck_assert_int_eq(number_of(&self->message), self->count++);
+        ck_assert_uint_eq(flow_nats_sequence(&self->message.receipt), self->count);
+        ck_assert_uint_eq(flow_nats_deliveries(&self->message.receipt), 1);
+        ck_assert_uint_eq(self->message.subject.size, 2);
+        ck_assert_mem_eq(self->message.subject.data, "in", 2);
+        flow_nats_ack(&self->message.receipt);
+    }
+    ck_assert_int_eq(self->count, MANY);
+    UNTIL(workers("num_ack_pending") == 0);
+}
+FLOW_END
+
+SERVER_SCENARIO(without_a_name_each_collection_reads_all_and_leaves_no_consumer, (int times[2][10]))
+{
+    fill(10);
+    FLOW_CALL(tally, .flow = SOURCE("in", .until_drained = true), .times = self->times[0]);
+    FLOW_CALL(tally, .flow = SOURCE("in", .until_drained = true), .times = self->times[1]);
+    assert_each_once(self->times[0], 10);
+    assert_each_once(self->times[1], 10);
+    FLUSH();
+    ck_assert_contains(api("STREAM.INFO.in", ""), "\"consumer_count\":0");
+}
+FLOW_END
+
+SERVER_SCENARIO(a_filter_chooses_subjects, (int times[3]))
+{
+    FLOW_AWAIT(flow_nats_publish(co, numerals(2, 0), nats, "out.a.b", NULL));
+    FLOW_AWAIT(flow_nats_publish(co, numerals(3, 0), nats, "out.c.b", NULL));
+    FLOW_CALL(tally, .flow = SOURCE("out", .filter = "out.c.*", .until_drained = true),
+              .times = self->times);
+    assert_each_once(self->times, 3);
+}
+FLOW_END
+
+/* ---- Pace ---- */
+
+/* Acknowledges `count` messages, and then stands still with the next. */
+FLOW_FN(stall_after, (flow_t *flow, int count, int *times, bool *stalled),
+        (flow_nats_message_t message))
+{
+    FLOW_COLLECT(self->flow, &self->message) {
+        if ((*self->stalled = self->count-- == 0))
+            FLOW_AWAIT(flow_await_cancellation(co));
+        self->times[number_of(&self->message)]++;
+        flow_nats_ack(&self->message.receipt);
+    }
+}
+FLOW_END
+
+FLOW_FN(tally_until, (flow_t *flow, int *times, int count), ())
+{
+    FLOW_CALL(tally, .flow = flow_take(self->flow, (size_t)self->count), .times = self->times);
+}
+FLOW_END
+
+/* The other worker's collection is what gives the stalled one time to take too much. */
+SERVER_SCENARIO_LOOP(a_stalled_worker_leaves_the_rest_to_another, 2,
+                     (int times[MANY], int done, bool stalled, flow_job_t *job))
+{
+    fill(MANY);
+    self->done = self->round ? 300 : 0;
+    START_JOB(&self->job, stall_after, .flow = WORKERS(.prefetch = 20), .count = self->done,
+              .times = self->times, .stalled = &self->stalled);
+    UNTIL(self->stalled);
+    FLOW_CALL(tally_until, .flow = WORKERS(), .times = self->times,
+              .count = MANY - self->done - (self->round ? 20 : 1));
+    FLOW_AWAIT(flow_job_cancel_and_join(co, self->job));
+    FLOW_CALL(tally, .flow = WORKERS(.until_drained = true), .times = self->times);
+    assert_each_once(self->times, MANY);
+}
+FLOW_END
+
+SERVER_SCENARIO(max_in_flight_bounds_what_a_deep_buffer_takes, (int times[MANY], bool stalled))
+{
+    fill(MANY);
+    FLOW_LAUNCH(
+        FLOW_BLOCK(stall_after, .stalled = &self->stalled,
+                   .flow = flow_buffer(WORKERS(.max_in_flight = 7), MANY, FLOW_OVERFLOW_SUSPEND)),
+        .background = true);
+    UNTIL(workers("num_ack_pending") >= 7);
+    FLOW_CALL(tally_until, .flow = WORKERS(), .times = self->times, .count = MANY - 7);
+    assert_each_once(self->times + 7, MANY - 7);
+}
+FLOW_END
+
+/* Four extensions take longer than the deadline. */
+SERVER_SCENARIO(slow_work_extends_its_deadline,
+                (natsSubscription * answers, flow_nats_message_t message, int stolen[1]))
+{
+    fill(1);
+    self->answers = watch("$JS.ACK.>");
+    FLOW_COLLECT(SOURCE("in", .consumer = "workers", .ack_wait = FLOW_SECONDS(2)), &self->message) {
+        FLOW_SCOPE {
+            FLOW_LAUNCH(FLOW_BLOCK(tally, .flow = WORKERS(), .times = self->stolen),
+                        .background = true);
+            UNTIL(seen(self->answers) >= 4);
+        }
+        ck_assert_int_eq(self->stolen[0], 0);
+        ck_assert_int_eq(workers("num_ack_pending"), 1);
+        flow_nats_ack(&self->message.receipt);
+        break;
+    }
+    UNTIL(workers("num_ack_pending") == 0);
+    natsSubscription_Destroy(self->answers);
+}
+FLOW_END
+
+/* ---- Acknowledging ---- */
+
+FLOW_MAP(pass_on, flow_nats_message_t, flow_nats_message_t)
+{
+    if (arg && number_of(item) == *(int *)arg)
+        return flow_fail(FLOW_EUSER, "poison");
+    FLOW_MOVE(out, item);
+    return FLOW_OK;
+}
+
+static flow_t *through_stages(flow_t *flow, int *poison)
+{
+    flow = flow_parallel_map(flow_buffer(flow, 100, FLOW_OVERFLOW_SUSPEND), 0, &pass_on, poison);
+    return flow_on(flow, flow_dispatcher_default());
+}
+
+enum { CANCELLED, FAILED, STOPPED, ENDINGS };
+
+SERVER_SCENARIO_LOOP(what_is_dropped_between_stages_comes_again, ENDINGS,
+                     (int times[MANY], bool stalled, int poison, flow_job_t *job))
+{
+    fill(MANY);
+    self->poison = 500;
+    if (self->round == CANCELLED) {
+        START_JOB(&self->job, stall_after, .flow = through_stages(WORKERS(), NULL), .count = 500,
+                  .times = self->times, .stalled = &self->stalled);
+        UNTIL(self->stalled && workers("num_pending") < MANY - 700);
+        FLOW_AWAIT(flow_job_cancel_and_join(co, self->job));
+    } else if (self->round == FAILED) {
+        EXPECT(FLOW_EUSER,
+               flow_call(co, FLOW_BLOCK(tally, .times = self->times,
+                                        .flow = through_stages(WORKERS(), &self->poison))));
+    } else {
+        FLOW_CALL(tally_until, .flow = through_stages(WORKERS(), NULL), .times = self->times,
+                  .count = 500);
+    }
+    ck_assert_int_eq(self->times[500], 0);
+    FLOW_CALL(tally, .flow = WORKERS(.until_drained = true), .times = self->times);
+    assert_each_once(self->times, MANY);
+}
+FLOW_END
+
+SERVER_SCENARIO_LOOP(receipts_outlive_their_collection_and_all_must_agree, 2,
+                     (flow_nats_message_t message, flow_nats_receipt_t twin, int again[1]))
+{
+    fill(1);
+    FLOW_AWAIT(flow_first(co, WORKERS(), FLOW_SLOT(&self->message)));
+    self->twin = flow_nats_receipt_split(&self->message.receipt);
+    flow_nats_ack(&self->message.receipt);
+    flow_type_drop(FLOW_TYPE(flow_nats_message_t), &self->message);
+    FLUSH();
+    ck_assert_int_eq(workers("num_ack_pending"), 1);
+    (self->round ? flow_nats_reject : flow_nats_ack)(&self->twin);
+    ck_assert_uint_eq(flow_nats_sequence(&self->twin), 0);
+    FLOW_CALL(tally, .flow = WORKERS(.until_drained = true), .times = self->again);
+    ck_assert_int_eq(self->again[0], self->round);
+}
+FLOW_END
+
+/* Its neighbours are dropped with it at first, and must not share its fate. */
+SERVER_SCENARIO(a_message_that_keeps_failing_becomes_a_dead_letter,
+                (int times[50], int poison, int failures, natsSubscription *letters))
+{
+    fill(50);
+    self->poison = 20;
+    self->letters = watch("out.dead");
+    for (;; self->failures++) {
+        flow_t *source =
+            WORKERS(.dead_letter_subject = "out.dead", .max_deliveries = 5, .until_drained = true);
+        flow_status_t status;
+        FLOW_TRY(&status, flow_call(co, FLOW_BLOCK(tally, .times = self->times,
+                                                   .flow = through_stages(source, &self->poison))));
+        if (status == FLOW_OK)
+            break;
+        ck_assert_status(status, FLOW_EUSER);
+        FLUSH();
+    }
+    ck_assert_int_le(self->failures, 5);
+    ck_assert_int_eq(self->times[20]++, 0);
+    assert_each_once(self->times, 50);
+    ck_assert_int_eq(stored("out"), 1);
+
+    natsMsg *letter = NULL;
+    const char *origin = NULL, *subject = NULL;
+    ck_assert_int_eq(natsSubscription_NextMsg(&letter, self->letters, 30000), NATS_OK);
+    natsMsgHeader_Get(letter, "Flow-Origin", &origin);
+    natsMsgHeader_Get(letter, "Flow-Subject", &subject);
+    ck_assert_str_eq(natsMsg_GetData(letter), "20");
+    ck_assert_pstr_eq(origin, "in workers 21");
+    ck_assert_pstr_eq(subject, "in");
+    natsMsg_Destroy(letter);
+    natsSubscription_Destroy(self->letters);
+}
+FLOW_END
+
+SERVER_SCENARIO(a_rejected_message_comes_max_deliveries_times, (flow_nats_message_t message))
+{
+    fill(1);
+    FLOW_SCOPE {
+        FLOW_COLLECT(
+            WORKERS(.dead_letter_subject = "out.dead", .max_deliveries = 3, .until_drained = true),
+            &self->message) {
+            trace("%d", (int)flow_nats_deliveries(&self->message.receipt));
+        }
+    }
+    assert_trace("1 2 3");
+    ck_assert_int_eq(stored("out"), 1);
+}
+FLOW_END
+
+/* ---- Failures ---- */
+
+SERVER_SCENARIO(it_goes_on_after_a_restart, (int times[3]))
+{
+    FLOW_LAUNCH(FLOW_BLOCK(tally_until, .flow = WORKERS(), .times = self->times, .count = 3));
+    UNTIL(workers("num_waiting") > 0);
+    kill_server();
+    start_server(WITH_JETSTREAM);
+    fill(3);
+    UNTIL(self->times[2]);
+    assert_each_once(self->times, 3);
+}
+FLOW_END
+
+FLOW_FN(delete_workers, (), ())
+{
+    UNTIL(workers("num_ack_pending") == 0 && workers("num_pending") == 0);
+    api("CONSUMER.DELETE.in.workers", "");
+}
+FLOW_END
+
+SERVER_SCENARIO(a_deleted_consumer_is_named, (int times[1]))
+{
+    fill(1);
+    START(delete_workers);
+    EXPECT(-ENOENT, flow_call(co, FLOW_BLOCK(tally, .flow = WORKERS(), .times = self->times)));
+    assert_message(-ENOENT, "the consumer \"workers\" of the stream \"in\" at nats://127.0.0.1:");
+    assert_message(-ENOENT, "was deleted");
+}
+FLOW_END
+
+#define EXPECT_REFUSAL(status, flow, part)    \
+    do {                                      \
+        EXPECT(status, flow_drain(co, flow)); \
+        assert_message(status, part);         \
+    } while (0)
+
+SERVER_SCENARIO(what_is_missing_or_does_not_suit_is_named, ())
+{
+    EXPECT_REFUSAL(-ENOENT, flow_nats_source(nats, "absent", NULL), "\"absent\" at nats://");
+    assert_message(-ENOENT, "the stream does not exist");
+    EXPECT_REFUSAL(-ENOENT, WORKERS(.dead_letter_subject = "dead"), "takes the subject \"dead\"");
+    EXPECT_REFUSAL(FLOW_EMISUSE, WORKERS(.dead_letter_subject = "in"), "would come round again");
+    api("CONSUMER.DURABLE.CREATE.in.workers", "{\"stream_name\":\"in\",\"config\":{\"durable_"
+                                              "name\":\"workers\",\"ack_policy\":\"all\"}}");
+    EXPECT_REFUSAL(FLOW_EMISUSE, WORKERS(), "does not acknowledge each message by itself");
+}
+FLOW_END
+
+SERVER_SCENARIO(a_source_refuses_bad_arguments, ())
+{
+    EXPECT_REFUSAL(FLOW_EMISUSE, flow_nats_source(NULL, "in", NULL), "nats is NULL");
+    EXPECT_REFUSAL(FLOW_EMISUSE, flow_nats_source(nats, NULL, NULL), "the stream is missing");
+    EXPECT_REFUSAL(FLOW_EMISUSE, flow_nats_source(nats, "a.b", NULL), "the byte 0x2e");
+    EXPECT_REFUSAL(FLOW_EMISUSE, SOURCE("in", .consumer = "a\r\nb"), "the byte 0x0d");
+    EXPECT_REFUSAL(FLOW_EMISUSE, WORKERS(.filter = "a.>.b"), "goes on after >");
+    EXPECT_REFUSAL(FLOW_EMISUSE, WORKERS(.dead_letter_subject = "a.*"), "has a wildcard");
+    EXPECT_REFUSAL(FLOW_EMISUSE, WORKERS(.max_deliveries = 2), "needs a dead_letter_subject");
+    EXPECT_REFUSAL(FLOW_EMISUSE, SOURCE("in", .ack_wait = 5000), "write them with FLOW_MS");
+}
+FLOW_END
+
+/* ---- Packs ---- */
+
+static void store_pack(const char *version, const char *data, int size)
+{
+    natsMsg *message = NULL, *answer = NULL;
+    ck_assert_int_eq(natsMsg_Create(&message, "in", NULL, data, size), NATS_OK);
+    ck_assert_int_eq(natsMsgHeader_Set(message, "Flow-Pack", version), NATS_OK);
+    ck_assert_int_eq(natsConnection_RequestMsg(&answer, bare, message, 30000), NATS_OK);
+    natsMsg_Destroy(message);
+    natsMsg_Destroy(answer);
+}
+
+/* Stopping at its last item is not half-way. */
+SERVER_SCENARIO_LOOP(a_pack_is_acknowledged_only_whole, 2, (int times[3], int again[3]))
+{
+    store_pack("1", "", 0);
+    store_pack("1",
+               "\0\0\0\0"
+               "\0\0\0\1"
+               "1"
+               "\0\0\0\2"
+               "2 ",
+               15);
+    FLOW_CALL(tally_until, .flow = WORKERS(), .times = self->times, .count = 2 + self->round);
+    assert_each_once(self->times, 2 + self->round);
+    FLOW_CALL(tally, .flow = WORKERS(.until_drained = true), .times = self->again);
+    ck_assert_int_eq(self->again[0] + self->again[1] + self->again[2], self->round ? 0 : 3);
+}
+FLOW_END
+
+SERVER_SCENARIO_LOOP(a_pack_that_cannot_be_read_is_named_and_kept, 3, ())
+{
+    store_pack(self->round ? "1" : "2", "\0\0\0\2x", self->round == 1 ? 3 : 5);
+    EXPECT_REFUSAL(-EPROTO, WORKERS(), "message 1 of the stream \"in\" is packed");
+    assert_message(-EPROTO, self->round ? "ends in the middle of an item" : "in a version");
+    FLUSH();
+    ck_assert_int_eq(workers("num_ack_pending"), 1);
+}
+FLOW_END
