@@ -33,12 +33,19 @@ static flow_status_t disconnect(void *sensor)
     return FLOW_OK;
 }
 
-FLOW_FN(readings, (sensor_t *sensor), ())
+FLOW_FN(readings, (sensor_t *sensor), (flow_channel_t *channel))
 {
-    FLOW_CHECK(-sensor_start(self->sensor,
-                             (sensor_listener_t){on_event, on_end, flow_producer_channel(co)}));
+    self->channel = flow_producer_channel(co);
+    FLOW_CHECK(-sensor_start(self->sensor, (sensor_listener_t){on_event, on_end, self->channel}));
     FLOW_DEFER {
-        FLOW_AWAIT(flow_blocking(co, disconnect, NULL, self->sensor));
+        flow_status_t status;
+        FLOW_TRY(&status, flow_blocking(co, disconnect, NULL, self->sensor));
+        /* Even without a thread to wait on, the sensor must not outlive its channel. */
+        if (status != FLOW_OK) {
+            flow_channel_cancel(self->channel); /* which it may be blocked on */
+            disconnect(self->sensor);
+        }
+        return status;
     }
     FLOW_AWAIT(flow_await_close(co));
 }

@@ -24,7 +24,8 @@ struct flow_loop {
     flow_duration_t next_glance; /* while it is busy, descriptors are left alone until then */
 
     /* Written under the lock. The atomics are also read without it, relaxed: as hints, which the
-     * loop checks under the lock before it sleeps. */
+     * loop checks under the lock before it sleeps. `virtual_now` is a reading that orders nothing,
+     * and a rise of `nudgers` is ordered by the lock, which flow_loop_destroy() takes first. */
     flow_spin_t lock;
     atomic_bool has_mail;
     atomic_uint sleep;

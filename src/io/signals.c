@@ -5,6 +5,7 @@
  * left the list waits for that count to be zero. Each side writes, then reads what the other
  * writes, so every atomic here is sequentially consistent. */
 #include "io/transfer.h"
+#include "platform/pipe.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <flow/descriptor.h>
@@ -40,12 +41,10 @@ static struct {
 static void on_signal(int number)
 {
     int error = errno;
-    unsigned char byte = (unsigned char)number;
     atomic_fetch_add(&handlers_running, 1);
     for (collector_t *each = atomic_load(&collectors); each; each = atomic_load(&each->next))
-        if (each->process == getpid() && atomic_exchange(&each->awaits[number], false) &&
-            write(each->pipe[1], &byte, 1) != 1)
-            atomic_store(&each->awaits[number], true);
+        if (each->process == getpid() && atomic_exchange(&each->awaits[number], false))
+            flow_pipe_put(each->pipe[1], (unsigned char)number);
     atomic_fetch_sub(&handlers_running, 1);
     errno = error;
 }

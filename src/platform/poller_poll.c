@@ -3,6 +3,7 @@
 #include "platform/clock.h"
 #include "platform/compiler.h"
 #include "platform/memory.h"
+#include "platform/pipe.h"
 #include "platform/poller.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -176,9 +177,7 @@ size_t flow_poller_wait(flow_poller_t *poller, flow_duration_t span,
 
 void flow_poller_nudge(flow_poller_t *poller)
 {
-    /* If the pipe is full, it is readable already. */
-    while (write(poller->nudges[1], "", 1) < 0 && errno == EINTR)
-        continue;
+    flow_pipe_put(poller->nudges[1], 0);
 }
 
 int flow_poller_descriptor(const flow_poller_t *poller)

@@ -134,7 +134,7 @@ TEST(the_child_of_a_busy_parent_uses_the_library_afresh)
     ck_assert_int_eq(pthread_create(&thread, NULL, churn, NULL), 0);
     for (int round = 0; round < 30; round++) {
         pid_t child = fork();
-        if (child == 0 && SANITIZED)
+        if (child == 0 && FORK_BREAKS_THREADS)
             _exit(7);
         if (child == 0) {
             flow_status_t status = flow_run_blocking(FLOW_BLOCK(nap_everywhere, .span = 1));

@@ -226,7 +226,7 @@ TEST(shutdown_leaves_no_thread_descriptor_or_memory)
 TEST(the_child_of_a_fork_starts_the_shared_dispatchers_afresh)
 {
     use_every_shared_thread();
-    if (SANITIZED)
+    if (FORK_BREAKS_THREADS)
         ck_assert_ok(flow_shutdown());
     pid_t child = fork();
     if (child == 0) {

@@ -99,7 +99,7 @@ def logstats_following(run):
 
 def ingest(run):
     database = run.folder / "events.db"
-    run.start(database.name, "200")
+    run.start(database.name, "0")
     run.wait_until(lambda: database.exists() and database.stat().st_size)
     counts = re.match(r"accepted (\d+) events, stored (\d+)", run.interrupt())
     accepted, stored = map(int, counts.groups()) if counts else (0, 0)
@@ -107,7 +107,7 @@ def ingest(run):
     if database.exists() and database.stat().st_size:
         with contextlib.closing(sqlite3.connect(database)) as db:
             rows = [row[0] for row in db.execute("SELECT sequence FROM events ORDER BY rowid")]
-    assert rows == list(range(1, stored + 1)), f"it claims to have stored {stored}, but has {rows}"
+    assert rows == list(range(1, stored + 1)), f"it claims to have stored {stored}, but has {len(rows)}"
     return accepted == stored
 
 

@@ -233,12 +233,10 @@ TRIAL(a_connection, (PLACES * ADDRESSES))
     return run_at(round, FLOW_BLOCK(converse, .kind = round / PLACES));
 }
 
-FLOW_FN(keep_raising, (), ())
+FLOW_FN(raise_once, (), ())
 {
-    for (;;) {
-        raise(SIGUSR2);
-        FLOW_AWAIT(flow_delay(co, 100000));
-    }
+    SETTLE();
+    raise(SIGUSR2);
 }
 FLOW_END
 
@@ -249,7 +247,7 @@ TRIAL_FN(signals, 1, flow_run_blocking, (int number))
         ck_assert_msg(signal(SIGUSR1, SIG_DFL) == SIG_DFL && signal(SIGUSR2, SIG_IGN) == SIG_IGN,
                       "a handler is left");
     }
-    FLOW_LAUNCH(FLOW_BLOCK(keep_raising), .background = true);
+    FLOW_LAUNCH(FLOW_BLOCK(raise_once), .background = true);
     FLOW_AWAIT(
         flow_first(co, flow_signals((const int[]){SIGUSR1, SIGUSR2}, 2), FLOW_SLOT(&self->number)));
     ck_assert_int_eq(self->number, SIGUSR2);

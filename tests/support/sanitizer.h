@@ -1,7 +1,7 @@
-/* SANITIZED is 1 under AddressSanitizer or ThreadSanitizer. Their run times cannot start threads in
- * the child of a process that has some. */
+/* SANITIZED is 1 under AddressSanitizer or ThreadSanitizer. */
 #ifndef TESTS_SUPPORT_SANITIZER_H
 #define TESTS_SUPPORT_SANITIZER_H
+#include <stdlib.h>
 
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
 #define SANITIZED 1
@@ -10,4 +10,8 @@
 #else
 #define SANITIZED 0
 #endif
+
+/* Neither their run times nor qemu-user can start threads in the child of a process that has some.
+ */
+#define FORK_BREAKS_THREADS (SANITIZED || getenv("FLOW_TEST_EMULATED"))
 #endif

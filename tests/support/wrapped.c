@@ -1,6 +1,7 @@
 /* What the linker's --wrap puts in place of the system's calls. Each fails in the ways that it
  * really can. local.am has the same list. */
 #include "support/faults.h"
+#include "support/sanitizer.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
@@ -123,7 +124,9 @@ WRAPPER(int, pthread_create,
                : __real_pthread_create(thread, attributes, run, arg);
 }
 
+/* A sanitizer's run time calls this too, and cannot do without it. */
 WRAPPER(int, pthread_setspecific, (pthread_key_t key, const void *value))
 {
-    return fault_strikes(FAULT_MEMORY, ENOMEM) ? ENOMEM : __real_pthread_setspecific(key, value);
+    bool strikes = !SANITIZED && fault_strikes(FAULT_MEMORY, ENOMEM);
+    return strikes ? ENOMEM : __real_pthread_setspecific(key, value);
 }
