@@ -51,7 +51,8 @@ static void collect(stage_t *stage, call_t *call, case_t *what, bool won)
     for (unsigned i = 0; i < MOST_ITEMS; i++) {
         token_t *item = item_of(stage, call, what, i);
         if (gets) {
-            EXPECT((item->value != 0) == (won && i < call->number));
+            if ((item->value != 0) != (won && i < call->number))
+                sim_fail("a call got %s items than it reported", item->value ? "more" : "fewer");
             EXPECT(item->value <= stage->values);
             what->ids[i] = item->value;
             receipt_t *receipt = &stage->history.receipts[item->value];

@@ -32,6 +32,8 @@ static void release(void *block, size_t size, void *unused)
     size_t first = ((uintptr_t)block - (uintptr_t)heap) / GRAIN;
     if (first >= used / GRAIN || !live[first + grains(size) - 1] || live[first + grains(size)])
         sim_fail("a block was freed twice, or with the wrong size");
+    if (sim_finds_races)
+        sim_access(block, size, SIM_WRITES, __builtin_return_address(0));
     memset(&live[first], false, grains(size));
     memset(block, POISON, size);
     blocks--;

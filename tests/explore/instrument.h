@@ -1,5 +1,5 @@
-/* Included ahead of each of the library's sources, this puts them on the simulated machine. Atomic
- * operations become plain ones between two steps, so memory is sequentially consistent. */
+/* Included ahead of each of the library's sources, this puts them on the simulated machine. Their
+ * accesses to memory go through hooks.c. */
 #ifndef TESTS_EXPLORE_INSTRUMENT_H
 #define TESTS_EXPLORE_INSTRUMENT_H
 #include "explore/sim.h"
@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#undef FLOW_THREAD_SANITIZER
+#define FLOW_THREAD_SANITIZER 0
 #undef FLOW_THREAD_LOCAL
 #define FLOW_THREAD_LOCAL SIM_THREAD_LOCAL
 
@@ -27,68 +29,12 @@
 #define sched_yield sim_yield
 #define syscall sim_syscall
 
-#define SIM_PLAIN(atomic) __typeof__((void)0, *(atomic))
-
-/* The second step of each exposes the plain memory that is touched next. */
-#define SIM_LOAD(atomic)                                                         \
-    __extension__({                                                              \
-        SIM_PLAIN(atomic) const *sim_from = (SIM_PLAIN(atomic) const *)(atomic); \
-        sim_step(sim_from);                                                      \
-        SIM_PLAIN(atomic) sim_seen = *sim_from;                                  \
-        sim_step(NULL);                                                          \
-        sim_seen;                                                                \
-    })
-
-/* Evaluates to the old value. */
-#define SIM_UPDATE(atomic, operation, operand)                                              \
-    __extension__({                                                                         \
-        SIM_PLAIN(atomic) *sim_at = (SIM_PLAIN(atomic) *)(atomic), sim_operand = (operand); \
-        sim_step(sim_at);                                                                   \
-        SIM_PLAIN(atomic) sim_old = *sim_at;                                                \
-        *sim_at operation sim_operand;                                                      \
-        sim_step(NULL);                                                                     \
-        sim_old;                                                                            \
-    })
-
-#define SIM_COMPARE(atomic, expected, desired, may_succeed)                                 \
-    __extension__({                                                                         \
-        SIM_PLAIN(atomic) *sim_at = (SIM_PLAIN(atomic) *)(atomic), sim_desired = (desired); \
-        SIM_PLAIN(atomic) *sim_expected = (expected);                                       \
-        sim_step(sim_at);                                                                   \
-        bool sim_same = *sim_at == *sim_expected && (may_succeed);                          \
-        *sim_expected = *sim_at;                                                            \
-        if (sim_same)                                                                       \
-            *sim_at = sim_desired;                                                          \
-        sim_step(NULL);                                                                     \
-        sim_same;                                                                           \
-    })
-
-#undef atomic_load_explicit
-#undef atomic_store_explicit
-#undef atomic_exchange_explicit
-#undef atomic_fetch_add_explicit
-#undef atomic_fetch_sub_explicit
-#undef atomic_fetch_or_explicit
-#undef atomic_fetch_and_explicit
-#undef atomic_fetch_xor_explicit
-#undef atomic_compare_exchange_strong_explicit
-#undef atomic_compare_exchange_weak_explicit
-#define atomic_load_explicit(at, order) SIM_LOAD(at)
-#define atomic_store_explicit(at, value, order) ((void)SIM_UPDATE(at, =, value))
-#define atomic_exchange_explicit(at, value, order) SIM_UPDATE(at, =, value)
-#define atomic_fetch_add_explicit(at, value, order) SIM_UPDATE(at, +=, value)
-#define atomic_fetch_sub_explicit(at, value, order) SIM_UPDATE(at, -=, value)
-#define atomic_fetch_or_explicit(at, value, order) SIM_UPDATE(at, |=, value)
-#define atomic_fetch_and_explicit(at, value, order) SIM_UPDATE(at, &=, value)
-#define atomic_fetch_xor_explicit(at, value, order) SIM_UPDATE(at, ^=, value)
-#define atomic_compare_exchange_strong_explicit(at, expected, desired, order, failure_order) \
-    SIM_COMPARE(at, expected, desired, true)
-#define atomic_compare_exchange_weak_explicit(at, expected, desired, order, failure_order) \
-    SIM_COMPARE(at, expected, desired, sim_random(16) != 0)
-
-/* These would take no step. */
-#pragma GCC poison __atomic_load_n __atomic_store_n __atomic_exchange_n __atomic_compare_exchange_n
-#pragma GCC poison __atomic_fetch_add __atomic_fetch_sub __atomic_fetch_or __atomic_fetch_and
+/* GCC leaves these to the sanitizer's run time. */
+void *__tsan_memmove(void *to, const void *from, size_t size);
+void *__tsan_memset(void *to, int byte, size_t size);
+#define memcpy __tsan_memmove
+#define memmove __tsan_memmove
+#define memset __tsan_memset
 
 #include "platform/park.h"
 #include "platform/spin.h"

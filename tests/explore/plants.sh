@@ -13,8 +13,9 @@ plant() {
         fail "This plant no longer applies. Mend it in $0, since $1 does not have just one: $2"
     printf '%s\n' "${text%%"$2"*}$3$rest" >planted.c
     local here=$PWD
-    # shellcheck disable=SC2086 # both are lists of words
-    (cd "$build" && $COMPILE -w -o "$here/explore" "$here/planted.c" $LINK_WITH)
+    # shellcheck disable=SC2086 # these are lists of words
+    (cd "$build" && $COMPILE -w -c -o "$here/planted.o" "$here/planted.c" &&
+        $LINK -o "$here/explore" "$here/planted.o" $OBJECTS)
 
     run ./explore "$SCHEDULES"
     assert_status 1
@@ -55,6 +56,12 @@ test_a_use_after_free() {
 # A worker of a pool goes to sleep without a last look at the queues.
 test_a_stranded_task() {
     plant src/dispatch/pool.c 'work != IN_A_QUEUE && !stopping' '!stopping'
+}
+
+# A coroutine parks without publishing its frames.
+test_a_weak_ordering() {
+    plant src/core/waiter.c 'memory_order_release, memory_order_relaxed' \
+        'memory_order_relaxed, memory_order_relaxed'
 }
 
 run_tests

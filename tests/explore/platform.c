@@ -71,8 +71,10 @@ int sim_once(pthread_once_t *once, void (*set_up)(void))
         *once = RUNNING;
         set_up();
         *once = DONE;
+        sim_release(once);
         sim_wake(once);
     }
+    sim_acquire(once);
     return 0;
 }
 
@@ -88,11 +90,13 @@ int sim_mutex_lock(pthread_mutex_t *mutex)
     for (sim_step(mutex); *(char *)mutex;)
         sim_wait(mutex, FLOW_FOREVER, "a mutex");
     *(char *)mutex = true;
+    sim_acquire(mutex);
     return 0;
 }
 
 int sim_mutex_unlock(pthread_mutex_t *mutex)
 {
+    sim_release(mutex);
     *(char *)mutex = false;
     sim_wake(mutex);
     sim_step(NULL);

@@ -51,6 +51,7 @@ static void run_chore(flow_task_t *task)
     sim_step(NULL);
     work.running--;
     work.finished++;
+    sim_release(&work);
     sim_wake(&work);
 }
 
@@ -99,6 +100,7 @@ void explore_pool(void)
         sim_join(feeders[i], NULL);
     while (!freed_early && work.finished < work.dispatched)
         sim_wait(&work, FLOW_FOREVER, "the tasks to run");
+    sim_acquire(&work);
     if (!freed_early && sim_random(2))
         sim_settle(); /* never returns if idle threads keep waking */
     if (kind != SHARED_POOL && kind != IO)

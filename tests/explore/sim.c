@@ -3,6 +3,7 @@
 #undef _FORTIFY_SOURCE /* its longjmp refuses to change stacks */
 #include "explore/sim.h"
 #include "platform/random.h"
+#include <errno.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 #include <ucontext.h>
 
 enum { STACK_BYTES = 256 << 10, LOCALS_BYTES = 1024, MOST_STEPS = 1000000 };
+/* Only some runs look for data races, as that is slow. */
+enum { RACE_FINDING_ONE_IN = 16 };
 
 typedef enum { UNUSED, READY, WAITING, SETTLING, ENDED } state_t;
 
@@ -67,6 +70,11 @@ unsigned sim_steps(void)
 static size_t locals_size(void)
 {
     return (uintptr_t)__stop_sim_locals - (uintptr_t)__start_sim_locals;
+}
+
+bool sim_is_thread_local(const volatile void *at)
+{
+    return (uintptr_t)at - (uintptr_t)__start_sim_locals < locals_size() || at == &errno;
 }
 
 static void serve(void);
@@ -175,6 +183,8 @@ void sim_sleep(flow_duration_t span)
 void sim_settle(void)
 {
     block(SETTLING, NULL, FLOW_FOREVER, "the others to settle");
+    for (size_t other = 2; other < run.threads; other++)
+        sim_order(other, sim_self());
 }
 
 static bool is_on_dead_stack(const volatile void *at)
@@ -228,6 +238,7 @@ int sim_create(pthread_t *thread, const pthread_attr_t *ignored, void *(*main)(v
     threads[index].main = main;
     threads[index].arg = arg;
     memcpy(threads[index].locals, first_locals, locals_size());
+    sim_order(sim_self(), index);
     sim_step(NULL); /* a thread may run before its maker knows its name */
     *thread = (pthread_t)index;
     return 0;
@@ -241,6 +252,7 @@ int sim_join(pthread_t thread, void **ignored)
     while (joined->state != ENDED)
         sim_wait(joined, FLOW_FOREVER, "a thread to end");
     joined->state = UNUSED;
+    sim_order(thread, sim_self());
     return 0;
 }
 
@@ -279,6 +291,8 @@ void sim_run(uint64_t seed, void (*scenario)(void))
     run.threads = 1;
     run.skipped = FLOW_SECONDS(1) + sim_random(1U << 30);
     run.longest_turn = 4U << sim_random(7);
+    if (sim_random(RACE_FINDING_ONE_IN) == 0)
+        sim_races_begin();
     pthread_t first;
     sim_create(&first, NULL, run_scenario, &scenario);
     switch_to(&threads[1]);

@@ -59,6 +59,23 @@ int sim_clock_gettime(clockid_t ignored, struct timespec *now);
 
 /* A variable with this has a value for each simulated thread, but one address for them all. */
 #define SIM_THREAD_LOCAL __attribute__((section("sim_locals")))
+bool sim_is_thread_local(const volatile void *at);
+
+/* ---- Data races ---- */
+
+/* Looks for them for the rest of this run. */
+void sim_races_begin(void);
+extern bool sim_finds_races;
+enum { SIM_WRITES = 1, SIM_ATOMIC = 2 };
+/* Only while sim_finds_races. */
+void sim_access(const volatile void *at, size_t size, unsigned how, const void *caller);
+/* What came before a release of `key` is ordered before what follows a later acquire, unless the
+ * key is overwritten in between. Sleeping and waking order nothing. */
+void sim_release(const volatile void *key);
+void sim_acquire(const volatile void *key);
+void sim_overwrite(const volatile void *key);
+/* Orders what one thread has done before what another will do. */
+void sim_order(pthread_t earlier, pthread_t later);
 
 /* ---- Memory ---- */
 

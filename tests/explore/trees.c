@@ -191,6 +191,7 @@ static void launch(flow_scope_t *scope, node_t *node)
                                        .result = FLOW_TYPE(unique_t), .job = &job,
                                        .on_failure = ignore_failure)));
     node->job = job;
+    sim_release(node);
     EXPECT_OK(flow_job_on_completion(job, completed, node));
     flow_job_start(job);
 }
@@ -267,6 +268,7 @@ static void *meddle(void *unused)
     node_t *node = &nodes[sim_random(node_count)];
     if (!node->job)
         node = nodes;
+    sim_acquire(node);
     unsigned choice = sim_random(5);
     node->doomed |= choice < 2;
     node->bereft |= choice == 2;
