@@ -23,7 +23,8 @@ workload_fn many_coroutines, many_timers, many_waiters;
 gauge_fn idle_cpu, wake_p50, wake_p99;
 
 /* flows.c. `_plain` has ordinary stages; `_collect` also has flow_build and FLOW_COLLECT. */
-workload_fn chain_pure, chain_plain, chain_collect, flatmap, boundary;
+workload_fn chain_pure, chain_plain, chain_collect, flatmap, boundary_pure, boundary_plain;
+workload_fn map_in_parallel, map_in_turn;
 
 /* The two worker threads of the workloads that have a pool. */
 flow_dispatcher_t *bench_pool(void);

@@ -74,8 +74,11 @@ static const row_t rows[] = {
     {"flow_chain", "libflow-plain", 20000000, chain_plain, .expected = chain_sum},
     {"flow_chain", "libflow-collect", 20000000, chain_collect, .expected = chain_sum},
     {"flow_flatmap", "libflow", 20000000, flatmap, .expected = hundreds_sum},
-    {"flow_boundary", "libflow", 1000000, boundary, .expected = scaled_sum},
+    {"flow_boundary", "libflow", 1000000, boundary_pure, .expected = scaled_sum},
+    {"flow_boundary", "libflow-plain", 1000000, boundary_plain, .expected = scaled_sum},
     /* Those that libflow runs alone, or beside Go. */
+    {"parallel_map", "libflow", 200000, map_in_parallel, .expected = scaled_sum},
+    {"parallel_map", "flow_map", 200000, map_in_turn, .expected = scaled_sum},
     {"coroutines_1e4", "libflow", 10000, many_coroutines, .expected = sum_below},
     {"coroutines_1e5", "libflow", 100000, many_coroutines, .expected = sum_below},
     {"coroutines_1e6", "libflow", 1000000, many_coroutines, .expected = sum_below},

@@ -88,8 +88,38 @@ flow_status_t flatmap(int64_t n, int64_t *checksum)
 }
 
 /* The upstream runs on the pool, and the sum on this thread. */
-flow_status_t boundary(int64_t n, int64_t *checksum)
+static flow_status_t cross(int64_t n, const flow_mapper_t *mapper, int64_t *checksum)
 {
-    flow_t *flow = flow_on(flow_map(flow_range(0, n), &scale, NULL), bench_pool());
+    flow_t *flow = flow_on(flow_map(flow_range(0, n), mapper, NULL), bench_pool());
     return flow_for_each_blocking(flow, &add, checksum);
+}
+
+flow_status_t boundary_pure(int64_t n, int64_t *checksum)
+{
+    return cross(n, &pure_scale, checksum);
+}
+
+flow_status_t boundary_plain(int64_t n, int64_t *checksum)
+{
+    return cross(n, &scale, checksum);
+}
+
+/* Takes a microsecond by the clock, whatever the processor. */
+FLOW_MAP(slow_scale, int64_t, int64_t)
+{
+    for (double end = bench_clock(CLOCK_MONOTONIC) + 1000; bench_clock(CLOCK_MONOTONIC) < end;)
+        continue;
+    *out = *item * 3 + 1;
+    return FLOW_OK;
+}
+
+flow_status_t map_in_parallel(int64_t n, int64_t *checksum)
+{
+    flow_t *flow = flow_parallel_map(flow_range(0, n), 2, &slow_scale, NULL);
+    return flow_for_each_blocking(flow, &add, checksum);
+}
+
+flow_status_t map_in_turn(int64_t n, int64_t *checksum)
+{
+    return flow_for_each_blocking(flow_map(flow_range(0, n), &slow_scale, NULL), &add, checksum);
 }

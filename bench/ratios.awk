@@ -12,6 +12,7 @@ BEGIN {
     ratio["flow_chain"] = 1
     ratio["flow_flatmap"] = 1
     ratio["flow_boundary"] = 5
+    ratio["parallel_map"] = 1.8
     ratio["logstats"] = 5
     # The figure itself is to be at most this.
     ceiling["parked_bytes"] = "256 B"
@@ -66,7 +67,7 @@ function report(workload, name,    smallest, others, i) {
         against(workload, bare[name])
         outcome = known ? sprintf("%+.1f ns", ours - theirs) : "-"
         judge(workload, name, "<= +" pleasant_cost " ns", ours - theirs <= pleasant_cost)
-    } else if (name == "libflow-plain") {
+    } else if (name == "libflow-plain" && workload == "flow_chain") {
         against(workload, "limit:c-fnptr")
         judge_within(workload, name, 1.5)
     } else if (name == "libflow-pinned") {

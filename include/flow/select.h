@@ -9,15 +9,24 @@ FLOW_BEGIN_API_
 /** One thing to wait for. It borrows its channel or job, and its slot, until the select has ended,
  * and may be used again. One that is all zero is never ready. Any thread may make one. */
 typedef struct {
-    const struct flow_case_kind_ *kind_; /**< Private. */
-    void *object_;                       /**< Private. */
-    flow_slot_t slot_;                   /**< Private. */
-    flow_duration_t limit_;              /**< Private. */
-    uint64_t reserved_;                  /**< Private. */
+    unsigned kind_;         /**< Private. */
+    void *object_;          /**< Private. */
+    flow_slot_t slot_;      /**< Private. */
+    flow_duration_t limit_; /**< Private. */
+    uint64_t reserved_;     /**< Private. */
 } flow_case_t;
 
+/** @cond */
+enum { FLOW_CASE_RECEIVE_ = 1 };
+/** @endcond */
+
 /** Receives into `out`. A closed channel is ready, with its close status. NULL is never ready. */
-flow_case_t flow_case_receive(flow_channel_t *channel, flow_slot_t out);
+static inline flow_case_t flow_case_receive(flow_channel_t *channel, flow_slot_t out)
+{
+    flow_case_t what = {channel ? FLOW_CASE_RECEIVE_ : 0, channel, out, 0, 0};
+    return what;
+}
+
 /** Sends `item`, which is taken only if this case wins with #FLOW_OK. It is read later, so it lives
  * in `self` or on the heap. A closed channel is ready, with its close status, and so is one whose
  * buffer cannot grow, with `-ENOMEM`. NULL is never ready. */

@@ -3,8 +3,9 @@
 #include <flow/run.h>
 #include <flow/time.h>
 
-/* Rounds of flow_back_off() before the thread sleeps. */
-enum { POLLS = 12 };
+/* Between attempts the other side fills or empties the buffer undisturbed. That is worth a moment
+ * for each item that it has room for, up to the cost of a wake-up. */
+enum { PAUSE_PER_ITEM_NS = 4, LONGEST_PAUSE_NS = 2000, SELECT_PAUSE_NS = 250 };
 
 /* ---- One send or receive ---- */
 
@@ -13,6 +14,12 @@ typedef struct {
     void *item;
     bool sends;
 } transfer_t;
+
+static int64_t pause_for(const flow_channel_t *channel)
+{
+    return (int64_t)flow_min(channel->capacity, LONGEST_PAUSE_NS / PAUSE_PER_ITEM_NS) *
+           PAUSE_PER_ITEM_NS;
+}
 
 static flow_status_t attempt(transfer_t transfer)
 {
@@ -38,16 +45,13 @@ FLOW_FN(blocked_transfer, (transfer_t transfer, flow_duration_t limit, bool *end
 FLOW_END
 
 /* Finishes a transfer whose first attempt gave `status`. */
-static flow_status_t finish(transfer_t transfer, flow_status_t status, flow_duration_t limit)
+FLOW_OUTLINE flow_status_t finish(transfer_t transfer, flow_status_t status, flow_duration_t limit)
 {
-    if (status == FLOW_WOULD_WAIT && limit > 0) {
-        /* Two threads that only poll a rendezvous never meet. */
-        unsigned polls = transfer.channel->capacity > 0 ? POLLS : 0;
-        for (unsigned round = 0; round < polls && status == FLOW_WOULD_WAIT;) {
-            flow_back_off(&round);
-            status = attempt(transfer);
-        }
-    }
+    int64_t pause = status == FLOW_WOULD_WAIT ? pause_for(transfer.channel) : 0;
+    /* Two threads that only poll a rendezvous never meet. */
+    for (flow_vigil_t vigil = {0};
+         status == FLOW_WOULD_WAIT && limit > 0 && pause > 0 && flow_linger(&vigil, pause);)
+        status = attempt(transfer);
     if (status == FLOW_WOULD_WAIT && limit > 0) {
         bool ended = false;
         status = flow_run_blocking(
@@ -75,11 +79,44 @@ static flow_status_t send_copy(flow_channel_t *channel, const void *item, flow_d
     return status;
 }
 
-flow_status_t flow_send_blocking(flow_channel_t *channel, flow_slot_t item, flow_duration_t limit)
+static inline bool lock_or_pause(flow_channel_t *channel)
 {
-    flow_status_t status = flow_check_may_block(__func__, "use FLOW_SEND");
+    if (flow_spin_try_lock(&channel->lock))
+        return true;
+    flow_spin_for(pause_for(channel));
+    return false;
+}
+
+/* These two succeed only if the ring is all that there is to it. */
+static inline bool push_word(flow_channel_t *channel, void *item)
+{
+    if (!lock_or_pause(channel))
+        return false;
+    bool fits = !flow_cause_is_set(channel->end) && !channel->receivers.clauses.first &&
+                channel->ring.count < channel->ring.room;
+    if (FLOW_LIKELY(fits))
+        flow_ring_push(&channel->ring, FLOW_WORD, item);
+    flow_spin_unlock(&channel->lock);
+    return fits;
+}
+
+static inline bool pop_word(flow_channel_t *channel, void *out)
+{
+    if (!lock_or_pause(channel))
+        return false;
+    bool has = !channel->senders.clauses.first && channel->ring.count > 0;
+    if (FLOW_LIKELY(has))
+        flow_ring_pop(&channel->ring, FLOW_WORD, out);
+    flow_spin_unlock(&channel->lock);
+    return has;
+}
+
+FLOW_OUTLINE flow_status_t send_generally(flow_channel_t *channel, flow_slot_t item,
+                                          flow_duration_t limit)
+{
+    flow_status_t status = flow_check_may_block("flow_send_blocking", "use FLOW_SEND");
     if (FLOW_LIKELY(status == FLOW_OK))
-        status = flow_check_send(channel, item, __func__);
+        status = flow_check_send(channel, item, "flow_send_blocking");
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return status;
     return flow_needs_copy(channel->type, item)
@@ -87,14 +124,29 @@ flow_status_t flow_send_blocking(flow_channel_t *channel, flow_slot_t item, flow
                : carry_out((transfer_t){channel, item.at, true}, limit);
 }
 
-flow_status_t flow_receive_blocking(flow_channel_t *channel, flow_slot_t out, flow_duration_t limit)
+flow_status_t flow_send_blocking(flow_channel_t *channel, flow_slot_t item, flow_duration_t limit)
 {
-    flow_status_t status = flow_check_may_block(__func__, "use FLOW_RECEIVE");
+    if (flow_is_word_of(channel, item) && !flow_runner.co && push_word(channel, item.at))
+        return FLOW_OK;
+    return send_generally(channel, item, limit);
+}
+
+FLOW_OUTLINE flow_status_t receive_generally(flow_channel_t *channel, flow_slot_t out,
+                                             flow_duration_t limit)
+{
+    flow_status_t status = flow_check_may_block("flow_receive_blocking", "use FLOW_RECEIVE");
     if (FLOW_LIKELY(status == FLOW_OK))
-        status = flow_check_receive(channel, out, __func__);
+        status = flow_check_receive(channel, out, "flow_receive_blocking");
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return status;
     return carry_out((transfer_t){channel, out.at, false}, limit);
+}
+
+flow_status_t flow_receive_blocking(flow_channel_t *channel, flow_slot_t out, flow_duration_t limit)
+{
+    if (flow_is_word_of(channel, out) && !flow_runner.co && pop_word(channel, out.at))
+        return FLOW_OK;
+    return receive_generally(channel, out, limit);
 }
 
 /* ---- Select ---- */
@@ -110,11 +162,9 @@ FLOW_END
 static flow_status_t block_on(flow_selected_t *selected, const flow_case_t *cases, size_t count,
                               bool polling)
 {
-    for (unsigned polls = 0, round = 0; polling && polls < POLLS; polls++) {
-        flow_back_off(&round);
-        if (flow_attempt_cases(NULL, selected, cases, count))
+    for (flow_vigil_t vigil = {0}; polling && flow_linger(&vigil, SELECT_PAUSE_NS);)
+        if (flow_attempt_cases(selected, cases, count))
             return FLOW_OK;
-    }
     flow_selected_t decided = {.index = SIZE_MAX};
     flow_status_t status = flow_run_blocking(
         FLOW_BLOCK(blocked_thread, .selected = &decided, .cases = cases, .count = count));
@@ -135,7 +185,7 @@ flow_status_t flow_select_blocking(flow_selected_t *selected, const flow_case_t 
         return status;
     if (!selected)
         return flow_fail(FLOW_EMISUSE, "flow_select_blocking: `selected` is NULL");
-    if (plain && flow_attempt_cases(NULL, selected, cases, count))
+    if (plain && flow_attempt_cases(selected, cases, count))
         return FLOW_OK;
     return block_on(selected, cases, count, plain);
 }

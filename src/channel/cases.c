@@ -2,9 +2,11 @@
 #include "channel/select.h"
 #include "core/job.h"
 
-static flow_case_t case_on(const flow_case_kind_t *kind, void *object, flow_slot_t slot)
+enum { NEVER, RECEIVE = FLOW_CASE_RECEIVE_, SEND, SEND_COPY, TIMEOUT, JOIN, AWAIT };
+
+static flow_case_t case_on(unsigned kind, void *object, flow_slot_t slot)
 {
-    return (flow_case_t){.kind_ = object ? kind : NULL, .object_ = object, .slot_ = slot};
+    return (flow_case_t){.kind_ = object ? kind : NEVER, .object_ = object, .slot_ = slot};
 }
 
 static flow_status_t check_receive(const flow_case_t *what, const char *who)
@@ -26,15 +28,6 @@ static bool enlist_receive(flow_arm_t *arm, flow_co_t *co)
         flow_clause_enlist(&arm->clause, co, &channel->receivers, arm->what.slot_.at);
     flow_spin_unlock(&channel->lock);
     return waits;
-}
-
-flow_case_t flow_case_receive(flow_channel_t *channel, flow_slot_t out)
-{
-    static const flow_case_kind_t fitting = {.attempt = attempt_receive, .enlist = enlist_receive};
-    static const flow_case_kind_t odd = {
-        .check = check_receive, .attempt = attempt_receive, .enlist = enlist_receive};
-    bool fits = channel && flow_slot_is_exactly(channel->type, out);
-    return case_on(FLOW_LIKELY(fits) ? &fitting : &odd, channel, out);
 }
 
 static flow_status_t check_send(const flow_case_t *what, const char *who)
@@ -76,15 +69,8 @@ static void drop_copy(flow_arm_t *arm)
 
 flow_case_t flow_case_send(flow_channel_t *channel, flow_slot_t item)
 {
-    static const flow_case_kind_t moving = {
-        .check = check_send, .attempt = attempt_send, .enlist = enlist_send};
-    static const flow_case_kind_t copying = {.check = check_send,
-                                             .attempt = attempt_send,
-                                             .enlist = enlist_send,
-                                             .prepare = copy_item,
-                                             .release = drop_copy};
     bool copies = channel && flow_needs_copy(channel->type, item);
-    return case_on(copies ? &copying : &moving, channel, item);
+    return case_on(copies ? SEND_COPY : SEND, channel, item);
 }
 
 static flow_status_t attempt_timeout(const flow_case_t *what)
@@ -94,9 +80,8 @@ static flow_status_t attempt_timeout(const flow_case_t *what)
 
 flow_case_t flow_case_timeout(flow_duration_t limit)
 {
-    static const flow_case_kind_t kind = {.attempt = attempt_timeout};
     return limit == FLOW_FOREVER ? (flow_case_t){0}
-                                 : (flow_case_t){.kind_ = &kind, .limit_ = limit};
+                                 : (flow_case_t){.kind_ = TIMEOUT, .limit_ = limit};
 }
 
 static flow_status_t attempt_join(const flow_case_t *what)
@@ -122,8 +107,7 @@ static bool enlist_join(flow_arm_t *arm, flow_co_t *co)
 
 flow_case_t flow_case_join(flow_job_t *job)
 {
-    static const flow_case_kind_t kind = {.attempt = attempt_join, .enlist = enlist_join};
-    return case_on(&kind, job, (flow_slot_t){0});
+    return case_on(JOIN, job, (flow_slot_t){0});
 }
 
 static flow_status_t check_await(const flow_case_t *what, const char *who)
@@ -143,9 +127,15 @@ static flow_status_t attempt_await(const flow_case_t *what)
 
 flow_case_t flow_case_await(flow_job_t *job, flow_slot_t out)
 {
-    static const flow_case_kind_t kind = {.check = check_await,
-                                          .attempt = attempt_await,
-                                          .enlist = enlist_join,
-                                          .finish = take_result};
-    return case_on(&kind, job, out);
+    return case_on(AWAIT, job, out);
 }
+
+const flow_case_kind_t flow_case_kinds[] = {
+    [RECEIVE] = {check_receive, attempt_receive, .enlist = enlist_receive},
+    [SEND] = {check_send, attempt_send, .enlist = enlist_send},
+    [SEND_COPY] = {check_send, attempt_send, enlist_send, .prepare = copy_item,
+                   .release = drop_copy},
+    [TIMEOUT] = {.attempt = attempt_timeout},
+    [JOIN] = {.attempt = attempt_join, .enlist = enlist_join},
+    [AWAIT] = {check_await, attempt_await, enlist_join, .finish = take_result},
+};

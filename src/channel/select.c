@@ -13,6 +13,22 @@ typedef struct {
     flow_arm_t arms[]; /* in the order of their attempts; none that is never ready */
 } selecting_t;
 
+FLOW_OUTLINE flow_status_t check_case(const flow_case_t *what, bool suspends, bool *plain,
+                                      const char *who)
+{
+    const flow_case_kind_t *kind = flow_case_kind(what);
+    flow_status_t status = kind->check ? kind->check(what, who) : FLOW_OK;
+    if (kind->prepare)
+        *plain = false;
+    bool writes = suspends && what->kind_ && what->slot_.at;
+    return status == FLOW_OK && writes ? flow_check_output(what->slot_.at, who) : status;
+}
+
+static inline bool is_receive(const flow_case_t *what)
+{
+    return FLOW_LIKELY(what->kind_ == FLOW_CASE_RECEIVE_);
+}
+
 FLOW_INLINE flow_status_t check_cases(const flow_case_t *cases, size_t count, bool suspends,
                                       bool *plain, const char *who)
 {
@@ -22,16 +38,13 @@ FLOW_INLINE flow_status_t check_cases(const flow_case_t *cases, size_t count, bo
         return flow_fail(FLOW_EMISUSE, "%s: no array has %zu cases: check the count", who, count);
     *plain = true;
     for (size_t i = 0; i < count; i++) {
-        const flow_case_kind_t *kind = cases[i].kind_;
-        if (!kind)
+        const flow_case_t *what = &cases[i];
+        if (is_receive(what) && flow_is_word_of(what->object_, what->slot_) &&
+            flow_is_off_stack(what->slot_.at))
             continue;
-        flow_status_t status = FLOW_UNLIKELY(kind->check) ? kind->check(&cases[i], who) : FLOW_OK;
-        if (status == FLOW_OK && suspends && cases[i].slot_.at)
-            status = flow_check_output(cases[i].slot_.at, who);
+        flow_status_t status = check_case(what, suspends, plain, who);
         if (FLOW_UNLIKELY(status != FLOW_OK))
             return status;
-        if (FLOW_UNLIKELY(kind->prepare))
-            *plain = false;
     }
     return FLOW_OK;
 }
@@ -45,20 +58,26 @@ flow_status_t flow_check_cases(const flow_case_t *cases, size_t count, bool *pla
 static inline bool attempt(flow_co_t *co, flow_selected_t *selected, const flow_case_t *what,
                            size_t index)
 {
-    flow_status_t status = what->kind_->attempt(what);
+    flow_status_t status = is_receive(what) ? flow_channel_take(what->object_, what->slot_.at)
+                                            : flow_case_kind(what)->attempt(what);
     if (status == FLOW_WOULD_WAIT || (co && flow_prefer_cancellation(co, status) != status))
         return false;
     *selected = (flow_selected_t){index, status};
     return true;
 }
 
-bool flow_attempt_cases(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
-                        size_t count)
+FLOW_INLINE bool attempt_cases(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
+                               size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (cases[i].kind_ && attempt(co, selected, &cases[i], i))
             return true;
     return false;
+}
+
+bool flow_attempt_cases(flow_selected_t *selected, const flow_case_t *cases, size_t count)
+{
+    return attempt_cases(NULL, selected, cases, count);
 }
 
 static bool attempt_arms(selecting_t *select)
@@ -73,7 +92,8 @@ static bool enlist_arms(selecting_t *select)
 {
     for (; select->enlisted < select->count; select->enlisted++) {
         flow_arm_t *arm = &select->arms[select->enlisted];
-        if (arm->what.kind_->enlist && !arm->what.kind_->enlist(arm, select->co))
+        if (flow_case_kind(&arm->what)->enlist &&
+            !flow_case_kind(&arm->what)->enlist(arm, select->co))
             return false;
     }
     return true;
@@ -85,7 +105,7 @@ static flow_arm_t *withdraw_arms(selecting_t *select)
     flow_arm_t *winner = NULL;
     for (size_t i = 0; i < select->enlisted; i++) {
         flow_arm_t *arm = &select->arms[i];
-        if (arm->what.kind_->enlist && flow_clause_withdraw(&arm->clause))
+        if (flow_case_kind(&arm->what)->enlist && flow_clause_withdraw(&arm->clause))
             winner = arm;
     }
     select->enlisted = 0;
@@ -109,8 +129,8 @@ static flow_status_t conclude(selecting_t *select)
     flow_status_t status = select->co->woken_with;
     if (!winner)
         return status;
-    if (winner->what.kind_->finish)
-        status = winner->what.kind_->finish(&winner->what);
+    if (flow_case_kind(&winner->what)->finish)
+        status = flow_case_kind(&winner->what)->finish(&winner->what);
     *select->selected = (flow_selected_t){winner->index, status};
     return FLOW_OK;
 }
@@ -145,8 +165,8 @@ static flow_status_t wait_for_arms(selecting_t *select)
 static flow_status_t release_arms(selecting_t *select, flow_status_t status)
 {
     for (size_t i = 0; i < select->count; i++)
-        if (select->arms[i].what.kind_->release)
-            select->arms[i].what.kind_->release(&select->arms[i]);
+        if (flow_case_kind(&select->arms[i].what)->release)
+            flow_case_kind(&select->arms[i].what)->release(&select->arms[i]);
     return status;
 }
 
@@ -181,7 +201,9 @@ static flow_status_t prepare_arms(selecting_t *select)
         flow_duration_t limit = arm->what.limit_;
         if (limit > 0 && (!select->timeout || limit < select->timeout->what.limit_))
             select->timeout = arm;
-        flow_status_t status = arm->what.kind_->prepare ? arm->what.kind_->prepare(arm) : FLOW_OK;
+        flow_status_t status = flow_case_kind(&arm->what)->prepare
+                                   ? flow_case_kind(&arm->what)->prepare(arm)
+                                   : FLOW_OK;
         if (status != FLOW_OK)
             return status;
     }
@@ -190,8 +212,9 @@ static flow_status_t prepare_arms(selecting_t *select)
 
 typedef enum { ATTEMPTED, IN_ORDER, SHUFFLED } first_pass_t;
 
-static flow_status_t select_in_frame(flow_co_t *co, flow_selected_t *selected,
-                                     const flow_case_t *cases, size_t count, first_pass_t pass)
+FLOW_OUTLINE flow_status_t select_in_frame(flow_co_t *co, flow_selected_t *selected,
+                                           const flow_case_t *cases, size_t count,
+                                           first_pass_t pass)
 {
     flow_frame_t *frame = flow_frame_push_sized(
         co, &selecting_fn, sizeof(selecting_t) + count * sizeof(flow_arm_t), _Alignof(selecting_t));
@@ -208,9 +231,8 @@ static flow_status_t select_in_frame(flow_co_t *co, flow_selected_t *selected,
     return flow_frame_end(co, frame, release_arms(select, status));
 }
 
-static inline flow_status_t choose(flow_co_t *co, flow_selected_t *selected,
-                                   const flow_case_t *cases, size_t count, first_pass_t pass,
-                                   const char *who)
+FLOW_INLINE flow_status_t choose(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
+                                 size_t count, first_pass_t pass, const char *who)
 {
     bool plain = false;
     flow_status_t status = check_cases(cases, count, true, &plain, who);
@@ -221,7 +243,7 @@ static inline flow_status_t choose(flow_co_t *co, flow_selected_t *selected,
     if (flow_is_cancelled(co))
         return FLOW_ECANCELLED;
     if (pass == IN_ORDER && plain) {
-        if (flow_attempt_cases(co, selected, cases, count))
+        if (attempt_cases(co, selected, cases, count))
             return FLOW_OK;
         pass = ATTEMPTED;
     }

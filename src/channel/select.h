@@ -14,7 +14,7 @@ typedef struct {
 } flow_arm_t;
 
 /* All but `attempt` may be NULL. A case that times out has a positive `limit_`. */
-typedef struct flow_case_kind_ {
+typedef struct {
     /* Reports misuse. */
     flow_status_t (*check)(const flow_case_t *what, const char *who);
     /* Carries the case out and returns its status, or returns FLOW_WOULD_WAIT. */
@@ -29,10 +29,17 @@ typedef struct flow_case_kind_ {
     void (*release)(flow_arm_t *arm);
 } flow_case_kind_t;
 
+/* By a case's `kind_`. The first is never ready, and has no functions. */
+extern const flow_case_kind_t flow_case_kinds[];
+
+static inline const flow_case_kind_t *flow_case_kind(const flow_case_t *what)
+{
+    return &flow_case_kinds[what->kind_];
+}
+
 /* Reports misuse in any case. Sets `*plain` if none has to be prepared. */
 flow_status_t flow_check_cases(const flow_case_t *cases, size_t count, bool *plain,
                                const char *who);
-/* Carries out the first of these plain cases that is ready. False if none is. `co` may be NULL. */
-bool flow_attempt_cases(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
-                        size_t count);
+/* Carries out the first of these plain cases that is ready. False if none is. */
+bool flow_attempt_cases(flow_selected_t *selected, const flow_case_t *cases, size_t count);
 #endif

@@ -39,29 +39,43 @@ void flow_segment_pop(flow_co_t *co, flow_frame_t *first)
     flow_free(segment, segment->size);
 }
 
-flow_frame_t *flow_frame_push_sized(flow_co_t *co, const flow_fn_t *fn, size_t size, size_t align)
+static inline bool is_too_deep(const flow_co_t *co)
+{
+    return co->top->point.depth_ + 1U >= flow_limit(FLOW_LIMIT_FRAME_DEPTH);
+}
+
+static inline flow_frame_t *place(flow_co_t *co, const flow_fn_t *fn, size_t room, size_t align,
+                                  unsigned flags)
 {
     const flow_frame_t *below = co->top;
-    if (FLOW_UNLIKELY(below->point.depth_ + 1U >= flow_limit(FLOW_LIMIT_FRAME_DEPTH))) {
+    flow_frame_t *frame = flow_frame_carve(co, fn, room, align);
+    frame->env = below->env;
+    flow_frame_link(co, frame, NULL, flags | (below->point.flags_ & FLOW_FRAME_MUTE));
+    return frame;
+}
+
+FLOW_OUTLINE flow_frame_t *push_in_new_segment(flow_co_t *co, const flow_fn_t *fn, size_t size,
+                                               size_t align)
+{
+    size_t room = flow_frame_room(size, align);
+    if (FLOW_UNLIKELY(is_too_deep(co)))
         flow_fail(FLOW_ELIMIT,
                   "%s: calls are nested %zu deep: end the recursion, or raise "
                   "FLOW_LIMIT_FRAME_DEPTH",
                   fn->name, flow_limit(FLOW_LIMIT_FRAME_DEPTH));
-        return NULL;
-    }
-    unsigned flags = FLOW_FRAME_STACKED | (below->point.flags_ & FLOW_FRAME_MUTE);
+    else if (FLOW_UNLIKELY(size > SIZE_MAX / 4 || !add_segment(co, room)))
+        flow_fail(-ENOMEM, "%s: no memory for its frame", fn->name);
+    else
+        return place(co, fn, room, align, FLOW_FRAME_STACKED | FLOW_FRAME_SEGMENTED);
+    return NULL;
+}
+
+flow_frame_t *flow_frame_push_sized(flow_co_t *co, const flow_fn_t *fn, size_t size, size_t align)
+{
     size_t room = flow_frame_room(size, align);
-    if (room > (size_t)(co->limit - co->free)) {
-        if (FLOW_UNLIKELY(size > SIZE_MAX / 4 || !add_segment(co, room))) {
-            flow_fail(-ENOMEM, "%s: no memory for its frame", fn->name);
-            return NULL;
-        }
-        flags |= FLOW_FRAME_SEGMENTED;
-    }
-    flow_frame_t *frame = flow_frame_carve(co, fn, room, align);
-    frame->env = below->env;
-    flow_frame_link(co, frame, NULL, flags);
-    return frame;
+    if (FLOW_UNLIKELY(room > (size_t)(co->limit - co->free) || is_too_deep(co)))
+        return push_in_new_segment(co, fn, size, align);
+    return place(co, fn, room, align, FLOW_FRAME_STACKED);
 }
 
 flow_frame_t *flow_frame_push_block(flow_co_t *co, flow_block_t block)

@@ -96,7 +96,12 @@ static inline void flow_frame_fill(flow_frame_t *frame, flow_block_t block)
     size_t given = block.args_ ? block.fn_->args_size : 0;
     if (given)
         memcpy(frame->self, block.args_, given);
-    memset((char *)frame->self + given, 0, block.fn_->frame_size - given);
+    /* What is left is often only padding. */
+    size_t rest = block.fn_->frame_size - given;
+    if (rest == sizeof(uint64_t))
+        memset((char *)frame->self + given, 0, sizeof(uint64_t));
+    else
+        memset((char *)frame->self + given, 0, rest);
 }
 
 /* Pushes a frame of `fn` that inherits the caller's environment; its `self` is `size` bytes that

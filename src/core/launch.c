@@ -86,7 +86,7 @@ flow_job_details_t *flow_job_details_new(flow_job_t *job, const char *name,
     return details;
 }
 
-static flow_co_t *coroutine_new(flow_scope_t *scope, flow_block_t block, bool background)
+FLOW_INLINE flow_co_t *coroutine_new(flow_scope_t *scope, flow_block_t block, bool background)
 {
     const flow_fn_t *fn = block.fn_;
     size_t room = flow_frame_room(fn->frame_size, fn->frame_align);
@@ -96,6 +96,7 @@ static flow_co_t *coroutine_new(flow_scope_t *scope, flow_block_t block, bool ba
     flow_co_t *co = flow_alloc(size);
     if (!co)
         return NULL;
+    flow_alloc_prefetch(size); /* children come in runs, and their memory from other threads */
     /* Field by field: GCC clears a struct of this size with an instruction that is slow to start.
      */
     co->task = (flow_task_t){.run = begin, .dispatcher = scope ? scope->context->dispatcher : NULL};
@@ -165,7 +166,7 @@ static flow_status_t check(flow_block_t block, const flow_launch_options_t *opti
 }
 
 /* Threads that launch at the same moment may each take the last place. */
-static flow_status_t check_room(const flow_scope_t *scope, const char *who)
+static inline flow_status_t check_room(const flow_scope_t *scope, const char *who)
 {
     size_t limit = flow_limit(FLOW_LIMIT_CHILDREN);
     if (FLOW_LIKELY(atomic_load_explicit(&scope->child_count, memory_order_relaxed) < limit))
@@ -174,6 +175,12 @@ static flow_status_t check_room(const flow_scope_t *scope, const char *who)
                      "%s: the scope has %zu children: launch fewer at a time, or raise "
                      "FLOW_LIMIT_CHILDREN",
                      who, limit);
+}
+
+static flow_status_t no_memory(flow_block_t block, const char *who)
+{
+    flow_block_release(block);
+    return flow_fail(-ENOMEM, "%s: no memory for a coroutine of %s", who, block.fn_->name);
 }
 
 flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_t block,
@@ -197,8 +204,7 @@ flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_
     if (FLOW_UNLIKELY(!co || (detailed && !add_details(co, block, options)))) {
         if (co)
             flow_coroutine_free(co);
-        flow_block_release(block);
-        return flow_fail(-ENOMEM, "%s: no memory for a coroutine of %s", who, block.fn_->name);
+        return no_memory(block, who);
     }
     if (FLOW_UNLIKELY(hooks))
         flow_hooks_created(&co->job, hooks);
@@ -224,7 +230,7 @@ static bool settle(flow_job_t *job, bool cancelled, bool lazy)
     return lazy;
 }
 
-void flow_job_launch(flow_co_t *co, flow_start_t start)
+FLOW_INLINE void launch(flow_co_t *co, flow_start_t start)
 {
     flow_job_t *job = &co->job;
     flow_scope_t *scope = job->parent;
@@ -258,6 +264,23 @@ void flow_job_launch(flow_co_t *co, flow_start_t start)
     flow_dispatch(&co->task);
 }
 
+void flow_job_launch(flow_co_t *co, flow_start_t start)
+{
+    launch(co, start);
+}
+
+/* A child that needs no details, and starts in the usual way. */
+static inline bool is_plain(const flow_scope_t *scope, flow_block_t block,
+                            const flow_launch_options_t *options)
+{
+    static const flow_launch_options_t none = {.size_ = sizeof none};
+    options = options ? options : &none;
+    return options->size_ == sizeof none && !changes_context(options) && !options->job &&
+           !options->result && options->start == FLOW_START_DEFAULT && !options->background &&
+           scope != &flow_global_scope && !block.release_ && !flow_hooks_now() &&
+           flow_check_block(block, "flow_launch") == FLOW_OK && check_room(scope, "flow_launch") == FLOW_OK;
+}
+
 flow_status_t flow_launch(flow_scope_t *scope, flow_block_t block,
                           const flow_launch_options_t *options)
 {
@@ -265,9 +288,16 @@ flow_status_t flow_launch(flow_scope_t *scope, flow_block_t block,
         flow_block_release(block);
         return flow_fail(-ENOMEM, "flow_launch: there is no scope, as after a lack of memory");
     }
+    flow_co_t *co = NULL;
+    if (is_plain(scope, block, options)) {
+        co = coroutine_new(scope, block, false);
+        if (!co)
+            return no_memory(block, __func__);
+        launch(co, FLOW_START_DEFAULT);
+        return FLOW_OK;
+    }
     flow_launch_options_t given;
     flow_read_options(&given, sizeof given, options);
-    flow_co_t *co = NULL;
     flow_status_t status = flow_job_create(&co, scope, block, &given, false, __func__);
     if (FLOW_LIKELY(status == FLOW_OK))
         flow_job_launch(co, given.start);

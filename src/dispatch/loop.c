@@ -250,7 +250,7 @@ static void announce_waking(flow_loop_t *loop)
 static void wait_for_work(flow_loop_t *loop)
 {
     bool watching = is_watching(loop);
-    for (unsigned round = 0; !watching && flow_linger(&round);)
+    for (flow_vigil_t vigil = {0}; !watching && flow_linger(&vigil, 0);)
         if (has_mail(loop))
             return;
     flow_duration_t until = FLOW_FOREVER;

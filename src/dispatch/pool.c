@@ -28,10 +28,10 @@
 
 enum {
     CACHE_LINE = 128,
-    SLOT_STREAK = 32,  /* tasks from the slot in a row, before the queue has its turn */
-    SHARED_EVERY = 61, /* tasks between looks at the shared queue */
-    SEARCH_ROUNDS = 12,
+    SLOT_STREAK = 32,       /* tasks from the slot in a row, before the queue has its turn */
+    SHARED_EVERY = 61,      /* tasks between looks at the shared queue */
     SEARCH_PAUSE_NS = 3000, /* lets a batch build up, and a slot's owner get to it */
+    GLANCE_NS = 100,
     NAP_NS = 200000
 };
 
@@ -232,6 +232,18 @@ static bool rest(worker_t *worker, bool nap)
     return !ends;
 }
 
+/* Leaves the other workers alone for a while, but not the shared queue. False: time to rest. */
+static bool pause_search(pool_t *pool, flow_vigil_t *vigil)
+{
+    for (int step = 0; step < SEARCH_PAUSE_NS / GLANCE_NS; step++) {
+        if (!flow_linger(vigil, GLANCE_NS))
+            return false;
+        if (flow_queue_length(&pool->shared))
+            break;
+    }
+    return true;
+}
+
 /* NULL once the pool is stopping and has no task left. */
 static flow_task_t *search(worker_t *worker)
 {
@@ -241,8 +253,9 @@ static flow_task_t *search(worker_t *worker)
     do {
         missed = 0;
         /* More searchers than this would only get in each other's way. */
-        unsigned rounds = 2 * PEEK(&pool->searching) <= pool->size ? SEARCH_ROUNDS : 1;
-        for (unsigned round = 1; round <= rounds && missed < 2; round++) {
+        bool persists = 2 * PEEK(&pool->searching) <= pool->size;
+        flow_vigil_t vigil = {0};
+        do {
             flow_task_t *task = steal(worker, &missed);
             if (task) {
                 /* Others may have left their tasks to this searcher. */
@@ -251,12 +264,7 @@ static flow_task_t *search(worker_t *worker)
                     wake_searcher(pool);
                 return task;
             }
-            /* The thread that has the work may be waiting for this very core. */
-            if (round % 4 == 0)
-                sched_yield();
-            else
-                flow_spin_for(SEARCH_PAUSE_NS);
-        }
+        } while (persists && missed < 2 && pause_search(pool, &vigil));
     } while (rest(worker, missed > 0));
     return NULL;
 }

@@ -91,7 +91,7 @@ flow_cause_t flow_cause_ref(flow_cause_t cause)
     return cause;
 }
 
-void flow_cause_clear(flow_cause_t *cause)
+void flow_cause_let_go(flow_cause_t *cause)
 {
     record_t *record = record_of(*cause);
     cause->bits = 0;

@@ -21,8 +21,14 @@ static inline bool flow_cause_is_set(flow_cause_t cause)
 flow_status_t flow_cause_status(flow_cause_t cause);
 flow_cause_t flow_cause_bare(flow_status_t status);
 flow_cause_t flow_cause_ref(flow_cause_t cause);
+void flow_cause_let_go(flow_cause_t *cause);
+
 /* Drops the reference, and leaves FLOW_OK. */
-void flow_cause_clear(flow_cause_t *cause);
+static inline void flow_cause_clear(flow_cause_t *cause)
+{
+    if (FLOW_UNLIKELY(flow_cause_is_set(*cause)))
+        flow_cause_let_go(cause);
+}
 
 /* A new reference to `status`, with its message if it is the failure last received here. */
 flow_cause_t flow_cause_capture(flow_status_t status);

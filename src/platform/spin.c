@@ -4,13 +4,14 @@
 
 /* Waits are measured by the clock, since a pause takes from 1 to 150 cycles by the processor. */
 enum {
-    FIRST_WAIT_NS = 125,
-    SPIN_ROUNDS = 7, /* doubling each time: 16 microseconds in all */
+    FIRST_WAIT_NS = 500,
+    SPIN_ROUNDS = 5, /* doubling each time: 16 microseconds in all */
     YIELD_ROUNDS = 16,
     SLEEP_NS = 50000,
-    LINGER_STEP_NS = 100,
-    LINGER_YIELD_EVERY = 16,
-    LINGER_ROUNDS = 128
+    VIGIL_SPIN_NS = 25000,
+    VIGIL_YIELDS = 4,
+    SLOW_YIELD_NS = 500000,
+    PENALTY = 16 /* times what was wasted */
 };
 
 static void relax(void)
@@ -22,12 +23,16 @@ static void relax(void)
 #endif
 }
 
-void flow_spin_for(int64_t span)
+static void spin_until(flow_duration_t end)
 {
-    flow_duration_t end = flow_clock_now() + span;
     do
         relax();
     while (flow_clock_now() < end);
+}
+
+void flow_spin_for(int64_t span)
+{
+    spin_until(flow_clock_now() + span);
 }
 
 /* Doubling leaves the lock, and its cache line, with one thread for a run of sections. Sleeping
@@ -45,15 +50,28 @@ void flow_back_off(unsigned *round)
     ++*round;
 }
 
-bool flow_linger(unsigned *round)
+/* Spinning is in vain while the thread that has the work waits for this very core, and a yield
+ * gives away a whole time slice if other programs want the core. So whichever has wasted time is
+ * left alone for a multiple of it. */
+bool flow_linger(flow_vigil_t *vigil, int64_t pause)
 {
-    if (*round >= LINGER_ROUNDS)
+    static FLOW_THREAD_LOCAL flow_duration_t may_spin_at, may_yield_at;
+    flow_duration_t now = flow_clock_now();
+    if (now >= may_spin_at && !vigil->yields) {
+        if (!vigil->spins_until)
+            vigil->spins_until = now + VIGIL_SPIN_NS;
+        if (now < vigil->spins_until) {
+            spin_until(now + pause);
+            return true;
+        }
+        may_spin_at = now + (flow_duration_t)PENALTY * VIGIL_SPIN_NS;
+    }
+    if (now < may_yield_at || vigil->yields++ >= VIGIL_YIELDS)
         return false;
-    /* The thread that has the work may be waiting for this very core. */
-    if (++*round % LINGER_YIELD_EVERY == 0)
-        sched_yield();
-    else
-        flow_spin_for(LINGER_STEP_NS);
+    sched_yield();
+    flow_duration_t taken = flow_clock_now() - now;
+    if (taken > SLOW_YIELD_NS)
+        may_yield_at = now + PENALTY * taken;
     return true;
 }
 

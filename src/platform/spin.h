@@ -12,9 +12,17 @@ typedef struct {
 /* One round of waiting for another thread: pauses at first, then gives up the processor.
  * `*round` starts as 0. */
 void flow_back_off(unsigned *round);
-/* One round of watching for work before going to sleep. False, at once, when `*round`, which
- * starts as 0, shows that sleeping has become the cheaper way to wait. */
-bool flow_linger(unsigned *round);
+
+/* Watching for work before going to sleep. All zero at first. */
+typedef struct {
+    int64_t spins_until;
+    unsigned yields;
+} flow_vigil_t;
+
+/* Lets about `pause` nanoseconds pass, for the caller to look again. False, at once, when sleeping
+ * has become the cheaper way to wait. */
+bool flow_linger(flow_vigil_t *vigil, int64_t pause);
+
 /* Keeps the processor, and off shared memory, for `span` nanoseconds. */
 void flow_spin_for(int64_t span);
 void flow_spin_lock_contended(flow_spin_t *spin);

@@ -38,9 +38,9 @@ void flow_back_off(unsigned *round)
 }
 
 /* Soon over, since the races are in going to sleep. */
-bool flow_linger(unsigned *round)
+bool flow_linger(flow_vigil_t *vigil, int64_t pause)
 {
-    ++*round;
+    (void)vigil, (void)pause;
     sim_step(NULL);
     return sim_random(2);
 }
