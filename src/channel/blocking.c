@@ -24,7 +24,7 @@ static int64_t pause_for(const flow_channel_t *channel)
 static flow_status_t attempt(transfer_t transfer)
 {
     return transfer.sends ? flow_channel_put(transfer.channel, transfer.item)
-                          : flow_channel_take(transfer.channel, transfer.item);
+                          : flow_channel_take_leasing(transfer.channel, transfer.item);
 }
 
 /* No select, which would come back to the channel after the other side may have freed it. */
@@ -79,18 +79,10 @@ static flow_status_t send_copy(flow_channel_t *channel, const void *item, flow_d
     return status;
 }
 
-static inline bool lock_or_pause(flow_channel_t *channel)
-{
-    if (flow_spin_try_lock(&channel->lock))
-        return true;
-    flow_spin_for(pause_for(channel));
-    return false;
-}
-
-/* These two succeed only if the ring is all that there is to it. */
+/* Succeeds only if the ring is all that there is to it. */
 static inline bool push_word(flow_channel_t *channel, void *item)
 {
-    if (!lock_or_pause(channel))
+    if (!flow_spin_try_lock(&channel->lock))
         return false;
     bool fits = !flow_cause_is_set(channel->end) && !channel->receivers.clauses.first &&
                 channel->ring.count < channel->ring.room;
@@ -98,17 +90,6 @@ static inline bool push_word(flow_channel_t *channel, void *item)
         flow_ring_push(&channel->ring, FLOW_WORD, item);
     flow_spin_unlock(&channel->lock);
     return fits;
-}
-
-static inline bool pop_word(flow_channel_t *channel, void *out)
-{
-    if (!lock_or_pause(channel))
-        return false;
-    bool has = !channel->senders.clauses.first && channel->ring.count > 0;
-    if (FLOW_LIKELY(has))
-        flow_ring_pop(&channel->ring, FLOW_WORD, out);
-    flow_spin_unlock(&channel->lock);
-    return has;
 }
 
 FLOW_OUTLINE flow_status_t send_generally(flow_channel_t *channel, flow_slot_t item,
@@ -144,7 +125,8 @@ FLOW_OUTLINE flow_status_t receive_generally(flow_channel_t *channel, flow_slot_
 
 flow_status_t flow_receive_blocking(flow_channel_t *channel, flow_slot_t out, flow_duration_t limit)
 {
-    if (flow_is_word_of(channel, out) && !flow_runner.co && pop_word(channel, out.at))
+    if (flow_is_word_of(channel, out) && !flow_runner.co &&
+        flow_lease_pop(&channel->lease, FLOW_WORD, out.at))
         return FLOW_OK;
     return receive_generally(channel, out, limit);
 }

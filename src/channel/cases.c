@@ -22,7 +22,7 @@ static flow_status_t attempt_receive(const flow_case_t *what)
 static bool enlist_receive(flow_arm_t *arm, flow_co_t *co)
 {
     flow_channel_t *channel = arm->what.object_;
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     bool waits = flow_receive_would_wait(channel, co);
     if (waits)
         flow_clause_enlist(&arm->clause, co, &channel->receivers, arm->what.slot_.at);
@@ -44,7 +44,7 @@ static bool enlist_send(flow_arm_t *arm, flow_co_t *co)
 {
     flow_channel_t *channel = arm->what.object_;
     arm->offer = (flow_offer_t){arm->what.slot_.at, 1};
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     bool waits = flow_send_would_wait(channel, co);
     if (waits)
         flow_clause_enlist(&arm->clause, co, &channel->senders, &arm->offer);

@@ -70,7 +70,7 @@ static bool shut(flow_channel_t *channel, flow_cause_t end, bool discarding)
     flow_tasks_t woken = {0};
     flow_ring_t discarded = {0};
 
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     bool first = !flow_cause_is_set(channel->end);
     if (first)
         channel->end = flow_cause_ref(end);
@@ -126,7 +126,7 @@ bool flow_channel_close(flow_channel_t *channel, flow_status_t cause)
 /* Takes `end`. The producer goes first, so that its sends end as cancelled and do not fail it. */
 static void cancel_with(flow_channel_t *channel, flow_cause_t end)
 {
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     flow_job_t *producer = channel->producer;
     channel->producer = NULL;
     /* A producer that ends closes the channel, and whoever sees that may free it. */
@@ -163,7 +163,7 @@ flow_status_t flow_channel_on_close(flow_channel_t *channel,
         return flow_channel_missing(__func__);
     if (!handler)
         return flow_fail(FLOW_EMISUSE, "flow_channel_on_close: the handler is NULL");
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     bool first = !channel->handler;
     if (first) {
         channel->handler = handler;
@@ -239,7 +239,7 @@ static snapshot_t look_at(flow_channel_t *channel)
 {
     if (!channel)
         return (snapshot_t){.closed = true};
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     snapshot_t now = {channel->ring.count, flow_cause_is_set(channel->end),
                       has_item(channel, NULL)};
     flow_spin_unlock(&channel->lock);

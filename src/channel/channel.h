@@ -2,7 +2,11 @@
  *
  * Senders wait only while the ring is full at its whole capacity, and receivers only while it is
  * empty. Whoever completes a wait moves the item itself, under the lock. After that it leaves the
- * channel alone, since the other side may free it. */
+ * channel alone, since the other side may free it.
+ *
+ * Threads that block in a receive may take a lease on the oldest items. They then move those out
+ * under a lock of their own, and leave the channel's to the senders. The ring goes on counting such
+ * items until the lease ends, so under the bare lock it may only be pushed to. */
 #ifndef FLOW_CHANNEL_CHANNEL_H
 #define FLOW_CHANNEL_CHANNEL_H
 #include "channel/ring.h"
@@ -25,10 +29,32 @@ static inline void flow_offer_advance(flow_offer_t *offer, const flow_type_t *ty
     offer->count -= count;
 }
 
+typedef struct {
+    flow_spin_t lock; /* after the channel's */
+    char *next;
+    size_t left;
+} flow_lease_t;
+
+/* False if it has no item, or is busy. */
+FLOW_INLINE bool flow_lease_pop(flow_lease_t *lease, const flow_type_t *type, void *out)
+{
+    if (!flow_spin_try_lock(&lease->lock))
+        return false;
+    bool has = lease->left > 0;
+    if (FLOW_LIKELY(has)) {
+        flow_copy_bytes(out, lease->next, type->size);
+        lease->next += type->size;
+        lease->left--;
+    }
+    flow_spin_unlock(&lease->lock);
+    return has;
+}
+
 struct flow_channel {
     flow_spin_t lock;
     flow_overflow_t overflow; /* constant */
     flow_ring_t ring;
+    size_t leased;
     flow_cause_t end; /* the close status; constant once it is set */
     flow_wait_queue_t receivers, senders;
     flow_job_t *producer; /* a reference, until it ends or is cancelled */
@@ -43,7 +69,30 @@ struct flow_channel {
     flow_sink_t sink;
     flow_env_t env; /* its producer's */
     atomic_size_t references;
+
+    flow_lease_t lease; /* away from both */
 };
+
+void flow_channel_end_lease(flow_channel_t *channel);
+
+/* Takes the lock, with the ring as it really is. */
+static inline void flow_channel_lock(flow_channel_t *channel)
+{
+    flow_spin_lock(&channel->lock);
+    if (FLOW_UNLIKELY(channel->leased))
+        flow_channel_end_lease(channel);
+}
+
+/* The same, but false at once if that is not simple. */
+static inline bool flow_channel_try_lock(flow_channel_t *channel)
+{
+    if (!flow_spin_try_lock(&channel->lock))
+        return false;
+    if (FLOW_LIKELY(!channel->leased))
+        return true;
+    flow_spin_unlock(&channel->lock);
+    return false;
+}
 
 flow_status_t flow_channel_missing(const char *who);
 
@@ -102,6 +151,8 @@ flow_status_t flow_channel_deliver(flow_channel_t *channel, flow_offer_t *offer,
 /* Attempts, which return FLOW_OK, FLOW_WOULD_WAIT or a failure. Only success takes the item. */
 flow_status_t flow_channel_put(flow_channel_t *channel, void *item);
 flow_status_t flow_channel_take(flow_channel_t *channel, void *out);
+/* flow_channel_take() from the lease, or else from a new one. */
+flow_status_t flow_channel_take_leasing(flow_channel_t *channel, void *out);
 
 /* The functions of the channel's sink. */
 flow_status_t flow_channel_sink_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t item);

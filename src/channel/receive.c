@@ -90,20 +90,48 @@ static inline bool take_any_and_unlock(flow_channel_t *channel, void *out)
 
 FLOW_OUTLINE flow_status_t take_generally(flow_channel_t *channel, void *out)
 {
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
 }
 
 flow_status_t flow_channel_take(flow_channel_t *channel, void *out)
 {
-    if (!flow_has_words(channel) || !flow_spin_try_lock(&channel->lock))
+    if (!flow_has_words(channel) || !flow_channel_try_lock(channel))
         return take_generally(channel, out);
     return take_and_unlock(channel, FLOW_WORD, out) ? FLOW_OK : come_away_empty(channel);
 }
 
+void flow_channel_end_lease(flow_channel_t *channel)
+{
+    flow_spin_lock(&channel->lease.lock);
+    size_t taken = channel->leased - channel->lease.left;
+    channel->lease.left = channel->leased = 0;
+    flow_spin_unlock(&channel->lease.lock);
+    flow_ring_skip(&channel->ring, taken);
+}
+
+flow_status_t flow_channel_take_leasing(flow_channel_t *channel, void *out)
+{
+    const flow_type_t *type = channel->type;
+    flow_ring_t *ring = &channel->ring;
+    if (flow_lease_pop(&channel->lease, type, out))
+        return FLOW_OK;
+    flow_channel_lock(channel);
+    /* A waiting sender must get its place as soon as there is one. */
+    if (channel->senders.clauses.first || flow_ring_straight(ring) < 2)
+        return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
+    flow_ring_pop(ring, type, out);
+    flow_spin_lock(&channel->lease.lock);
+    channel->lease.next = flow_item_at(type, ring->items, ring->head);
+    channel->lease.left = channel->leased = flow_ring_straight(ring);
+    flow_spin_unlock(&channel->lease.lock);
+    flow_spin_unlock(&channel->lock);
+    return FLOW_OK;
+}
+
 flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void *out)
 {
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     if (take_any_and_unlock(channel, out))
         return FLOW_OK;
     if (FLOW_UNLIKELY(flow_cause_is_set(channel->end)))
@@ -113,7 +141,7 @@ flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void 
 
 static flow_status_t take_span(flow_channel_t *channel, void *items, size_t limit, size_t *count)
 {
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     size_t taken = take_span_and_unlock(channel, items, limit);
     if (taken == 0)
         return come_away_empty(channel);
@@ -133,7 +161,7 @@ FLOW_OUTLINE flow_op_t receive_generally(flow_co_t *co, flow_channel_t *channel,
 flow_op_t flow_receive(flow_co_t *co, flow_channel_t *channel, flow_slot_t out)
 {
     if (flow_is_word_of(channel, out) && flow_is_off_stack(out.at) && !flow_is_cancelled(co) &&
-        flow_spin_try_lock(&channel->lock)) {
+        flow_channel_try_lock(channel)) {
         if (take_and_unlock(channel, FLOW_WORD, out.at))
             return flow_done(co, FLOW_OK);
         if (FLOW_LIKELY(!flow_cause_is_set(channel->end)))
@@ -171,7 +199,7 @@ static flow_status_t gathering_step(flow_co_t *co, flow_frame_t *frame, void *se
     size_t more = 0;
     if (gathering->limit > 1) {
         void *second = flow_item_at(channel->type, gathering->items, 1);
-        flow_spin_lock(&channel->lock);
+        flow_channel_lock(channel);
         more = take_span_and_unlock(channel, second, gathering->limit - 1);
         if (more == 0)
             flow_spin_unlock(&channel->lock);

@@ -43,8 +43,7 @@ void flow_ring_pop_many(flow_ring_t *ring, const flow_type_t *type, void *out, s
     memcpy(out, flow_item_at(type, ring->items, ring->head), straight * type->size);
     if (straight < count)
         memcpy(flow_item_at(type, out, straight), ring->items, (count - straight) * type->size);
-    ring->head = flow_ring_index(ring, count);
-    ring->count -= count;
+    flow_ring_skip(ring, count);
 }
 
 static void swap_bytes(char *a, char *b, size_t size)

@@ -22,7 +22,20 @@ static inline size_t flow_ring_index(const flow_ring_t *ring, size_t offset)
     return index >= ring->room ? index - ring->room : index;
 }
 
-/* The caller of these four knows that there is room, or that there are items. */
+/* How many of the oldest items lie in a row. */
+static inline size_t flow_ring_straight(const flow_ring_t *ring)
+{
+    return flow_min(ring->count, ring->room - ring->head);
+}
+
+/* The caller of these five knows that there is room, or that there are items. */
+
+/* Forgets the oldest items, which have been moved out. */
+static inline void flow_ring_skip(flow_ring_t *ring, size_t count)
+{
+    ring->head = flow_ring_index(ring, count);
+    ring->count -= count;
+}
 
 static inline void flow_ring_push(flow_ring_t *ring, const flow_type_t *type, void *item)
 {
@@ -34,8 +47,7 @@ static inline void flow_ring_push(flow_ring_t *ring, const flow_type_t *type, vo
 static inline void flow_ring_pop(flow_ring_t *ring, const flow_type_t *type, void *out)
 {
     const void *from = flow_item_at(type, ring->items, ring->head);
-    ring->head = flow_ring_index(ring, 1);
-    ring->count--;
+    flow_ring_skip(ring, 1);
     flow_copy_bytes(out, from, type->size);
 }
 

@@ -20,7 +20,7 @@ static flow_status_t grow_for(flow_channel_t *channel, size_t more)
     flow_ring_t spare;
     if (!flow_ring_init(&spare, type, room))
         return flow_fail(-ENOMEM, "no memory for a channel's buffer to grow");
-    flow_spin_lock(&channel->lock);
+    flow_channel_lock(channel);
     if (channel->ring.room < room && !flow_cause_is_set(channel->end))
         flow_ring_adopt(&channel->ring, type, &spare);
     flow_spin_unlock(&channel->lock);
@@ -52,7 +52,7 @@ flow_status_t flow_channel_deliver(flow_channel_t *channel, flow_offer_t *offer,
     const flow_ring_t *ring = &channel->ring;
     bool dropping = channel->overflow != FLOW_OVERFLOW_SUSPEND;
     for (;;) {
-        flow_spin_lock(&channel->lock);
+        flow_channel_lock(channel);
         if (flow_cause_is_set(channel->end))
             return flow_channel_refuse(channel);
         if (ring->room < channel->capacity && offer->count > ring->room - ring->count) {
@@ -102,7 +102,7 @@ FLOW_INLINE bool put_and_unlock(flow_channel_t *channel, const flow_type_t *type
 /* Under the lock, after that: is waiting all that a sender can do? */
 static inline bool must_wait(const flow_channel_t *channel)
 {
-    return FLOW_LIKELY(!flow_cause_is_set(channel->end) &&
+    return FLOW_LIKELY(!flow_cause_is_set(channel->end) && !channel->leased &&
                        channel->ring.room == channel->capacity &&
                        channel->overflow == FLOW_OVERFLOW_SUSPEND);
 }

@@ -1,6 +1,6 @@
 #include "dispatch/queue.h"
 
-enum { BATCH = 256 };
+enum { BATCH = 256, TASK_BYTES = 256 /* of a small coroutine */ };
 
 bool flow_queue_steal(flow_queue_t *from, flow_queue_t *to)
 {
@@ -20,8 +20,10 @@ bool flow_queue_steal(flow_queue_t *from, flow_queue_t *to)
     size_t taken = flow_min((length + 1) / 2, BATCH);
     if (taken < length) {
         flow_task_t *last = batch.first;
-        for (size_t i = 1; i < taken; i++)
+        for (size_t i = 1; i < taken; i++) {
+            flow_prefetch(last, TASK_BYTES);
             last = last->next;
+        }
         flow_tasks_t rest = {last->next, batch.last};
         last->next = NULL;
         batch.last = last;

@@ -43,6 +43,13 @@ static inline void *flow_align(void *at, size_t align)
     return (char *)at + (-(uintptr_t)at & (align - 1));
 }
 
+/* Fetches what will soon be written, from the cache of whichever core had it last. */
+static inline void flow_prefetch(const void *at, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch((const char *)at + offset, 1);
+}
+
 /* Fills `*to` from a caller's struct that starts with its size and may be older, newer or NULL. */
 static inline void flow_read_options(void *to, size_t size, const void *from)
 {

@@ -309,6 +309,13 @@ void *flow_alloc(size_t size)
     return alloc_slowly(size);
 }
 
+void flow_alloc_prefetch(size_t size)
+{
+    const block_t *block = size <= SMALL_MAX ? own_cache->bins[small_class(size)].first : NULL;
+    if (block)
+        flow_prefetch(block, size);
+}
+
 void flow_free(void *block, size_t size)
 {
     if (!block)
