@@ -15,7 +15,7 @@ assert_finds() {
     assert_status 0
     assert_empty err
     for mistake in frame job; do
-        run "${@:3}" $mistake
+        run "${@:3}" "$mistake"
         assert_contains err "$1"
         assert_contains err watched.c
     done
