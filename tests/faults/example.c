@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int report;
 
@@ -27,9 +28,14 @@ WRAPPER(int, pthread_key_create, (pthread_key_t * key, void (*destroy)(void *)))
     return fault_strikes(FAULT_MEMORY, ENOMEM) ? ENOMEM : __real_pthread_key_create(key, destroy);
 }
 
+/* It may be in a signal's handler. */
 static void report_strike(void)
 {
-    dprintf(report, "struck\n");
+    static const char line[] = "struck\n";
+    WITHOUT_FAULTS {
+        if (write(report, line, strlen(line)) < 0)
+            abort();
+    }
 }
 
 static void report_end(void)

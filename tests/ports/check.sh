@@ -122,7 +122,8 @@ check_port() {
     cd "$builds/$1"
     # Linking, GCC warns of copies of 8 bytes into an int, on paths that only other types take.
     [[ -e Makefile ]] || PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig "$top/configure" -q \
-        --host="$host" --disable-shared --enable-werror CFLAGS="$flags" LDFLAGS=-w
+        --host="$host" --disable-shared --enable-werror CFLAGS="$flags" LDFLAGS=-w \
+        CPPFLAGS="-isystem $prefix/include"
     make -s -j"$jobs" check TESTS= >/dev/null
     if [[ $target == aarch64 ]]; then
         emulate_programs
