@@ -225,25 +225,6 @@ static void tell_joiners(flow_job_t *job, flow_cause_t outcome, flow_tasks_t *wo
         flow_hooks_completed(job);
 }
 
-static void unlist(flow_job_t *job, flow_tasks_t *woken)
-{
-    flow_scope_t *scope = job->parent;
-    flow_spin_t *lock = scope ? &scope->job->lock : &flow_roots.lock;
-    flow_spin_lock(lock);
-    flow_chain_remove(scope ? &scope->children : &flow_roots.jobs, &job->sibling);
-    flow_scope_count_child(scope ? scope : &flow_global_scope, -1);
-    if (scope && !job->background) {
-        scope->foreground--;
-        scope->cut_short |= job->cancelled && scope->reached;
-    }
-    if (scope && scope->waiting &&
-        (scope->phase == FLOW_SCOPE_JOINING ? !scope->foreground : !scope->children.first)) {
-        scope->waiting = false;
-        flow_wait_claim(flow_co_of(scope->job), FLOW_OK, woken);
-    }
-    flow_spin_unlock(lock);
-}
-
 void flow_job_finish(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken)
 {
     flow_job_t *job = &co->job;
@@ -263,7 +244,9 @@ void flow_job_finish(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken)
     }
     flow_cause_clear(&outcome);
     flow_cause_clear(&co->received);
-    unlist(job, woken);
+    if (flow_job_leave_later(co, woken))
+        return;
+    flow_job_leave(job, woken);
     if (detailed)
         let_go(job, FLOW_JOB_LISTED);
     else

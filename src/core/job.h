@@ -56,6 +56,13 @@ void flow_job_launch(flow_co_t *co, flow_start_t start);
 /* Called by the runner when the first frame has been popped. The coroutine is gone afterwards. */
 void flow_job_finish(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken);
 
+/* Runs the task of a coroutine that `begin` has been dispatched for. */
+void flow_job_first_turn(flow_co_t *co, void (*begin)(flow_task_t *));
+/* Takes a job that has ended off its parent's list. The parent may be gone afterwards. */
+void flow_job_leave(flow_job_t *job, flow_tasks_t *woken);
+/* True if this thread will do that soon, and free the coroutine. */
+bool flow_job_leave_later(flow_co_t *co, flow_tasks_t *woken);
+
 /* NULL without memory. `name` and `result` may be NULL. */
 flow_job_details_t *flow_job_details_new(flow_job_t *job, const char *name,
                                          const flow_type_t *result);

@@ -39,10 +39,15 @@ flow_dispatcher_t flow_immediate_dispatcher = {.ops = &immediate_ops, .name = "n
 
 /* ---- The first turn -------------------------------------------------------------------------- */
 
+static void set_resume(flow_co_t *co)
+{
+    const flow_job_details_t *details = co->job.details;
+    co->task.run = details && details->hooks ? flow_hooks_resume : flow_runner_resume;
+}
+
 static void begin_anyway(flow_task_t *task)
 {
-    const flow_job_details_t *details = FLOW_CONTAINER(task, flow_co_t, task)->job.details;
-    task->run = details && details->hooks ? flow_hooks_resume : flow_runner_resume;
+    set_resume(FLOW_CONTAINER(task, flow_co_t, task));
     task->run(task);
 }
 
@@ -61,7 +66,8 @@ static void begin(flow_task_t *task)
         co->top->fn = &skip_fn;
         flow_spin_unlock(&co->job.lock);
     }
-    begin_anyway(task);
+    set_resume(co);
+    flow_job_first_turn(co, begin);
 }
 
 /* ---- Making ---------------------------------------------------------------------------------- */
@@ -278,7 +284,8 @@ static inline bool is_plain(const flow_scope_t *scope, flow_block_t block,
     return options->size_ == sizeof none && !changes_context(options) && !options->job &&
            !options->result && options->start == FLOW_START_DEFAULT && !options->background &&
            scope != &flow_global_scope && !block.release_ && !flow_hooks_now() &&
-           flow_check_block(block, "flow_launch") == FLOW_OK && check_room(scope, "flow_launch") == FLOW_OK;
+           flow_check_block(block, "flow_launch") == FLOW_OK &&
+           check_room(scope, "flow_launch") == FLOW_OK;
 }
 
 flow_status_t flow_launch(flow_scope_t *scope, flow_block_t block,

@@ -10,6 +10,7 @@
  * cache. It is stolen only if the worker stays in one task. Two tasks that keep waking each other
  * would wake a thief each time, in vain; so a thief who sees that takes naps instead of sleeping,
  * and a task in a slot wakes nobody while someone naps. */
+#include "dispatch/pool.h"
 #include "dispatch/owned.h"
 #include "dispatch/queue.h"
 #include "dispatch/service.h"
@@ -31,6 +32,7 @@ enum {
     SLOT_STREAK = 32,       /* tasks from the slot in a row, before the queue has its turn */
     SHARED_EVERY = 61,      /* tasks between looks at the shared queue */
     SEARCH_PAUSE_NS = 3000, /* lets a batch build up, and a slot's owner get to it */
+    RAID_EVERY_NS = 7000,
     GLANCE_NS = 100,
     NAP_NS = 200000
 };
@@ -42,6 +44,9 @@ typedef struct {
     flow_task_t *_Atomic next; /* written under the queue's lock */
     atomic_uint turns;         /* tasks begun */
     unsigned streak;
+    flow_duration_t next_raid;
+    void (*watched)(flow_task_t *task);
+    void (*end_of_run)(void); /* NULL unless a run of tasks is being watched */
     pool_t *pool;
     flow_link_t sleeper; /* under the shared queue's lock, as is `asleep` */
     atomic_uint asleep;
@@ -182,11 +187,17 @@ static flow_task_t *steal(worker_t *thief, unsigned *missed)
     /* A thief may have given tasks back to this worker's own queue. */
     if (flow_queue_length(&thief->queue) || flow_queue_steal(&pool->shared, &thief->queue))
         return take_own(thief);
+    /* A thief who is back at once takes a few tiny tasks, and costs their owner more than that. */
+    flow_duration_t now = flow_clock_now();
+    if (now < thief->next_raid)
+        return NULL;
     size_t first = (size_t)(thief - pool->workers) + PEEK(&thief->turns);
     for (size_t i = 0; i < pool->size; i++) {
         worker_t *victim = &pool->workers[(first + i) % pool->size];
-        if (victim != thief && flow_queue_steal(&victim->queue, &thief->queue))
+        if (victim != thief && flow_queue_steal(&victim->queue, &thief->queue)) {
+            thief->next_raid = now + RAID_EVERY_NS;
             return take_own(thief);
+        }
     }
     for (size_t i = 0; i < pool->size; i++) {
         worker_t *victim = &pool->workers[(first + i) % pool->size];
@@ -269,6 +280,17 @@ static flow_task_t *search(worker_t *worker)
     return NULL;
 }
 
+bool flow_pool_watch_run(const flow_dispatcher_t *dispatcher, void (*run)(flow_task_t *),
+                         void (*end)(void))
+{
+    worker_t *worker = own_worker;
+    if (!worker || &worker->pool->dispatcher != dispatcher)
+        return false;
+    worker->watched = run;
+    worker->end_of_run = end;
+    return true;
+}
+
 static void work(flow_thread_role_t *role)
 {
     worker_t *worker = own_worker = FLOW_CONTAINER(role, worker_t, role);
@@ -277,6 +299,11 @@ static void work(flow_thread_role_t *role)
         if (turns % SHARED_EVERY == 0 && flow_queue_steal(&pool->shared, &worker->queue))
             wake_searcher(pool);
         flow_task_t *task = take_own(worker);
+        if (worker->end_of_run && (!task || task->run != worker->watched)) {
+            worker->end_of_run();
+            worker->end_of_run = NULL;
+            task = task ? task : take_own(worker);
+        }
         if (!task && !(task = search(worker)))
             break;
         POKE(&worker->turns, turns);
