@@ -17,7 +17,7 @@ plant() {
     (cd "$build" && $COMPILE -w -c -o "$here/planted.o" "$here/planted.c" &&
         $LINK -o "$here/explore" "$here/planted.o" $OBJECTS)
 
-    run ./explore "$SCHEDULES"
+    run ./explore 1000000
     assert_status 1
     grep -m1 '^seed ' err | tee found
     read -r _ seed _ <found
