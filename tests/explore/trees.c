@@ -12,6 +12,7 @@ typedef enum {
     HOPS,
     CONSUMES,
     RACES,
+    SWARMS,
     AWAITS,
     FAILS,
     LINGERS,
@@ -128,6 +129,28 @@ FLOW_FN(race, (), (size_t winner, token_t result))
 }
 FLOW_END
 
+FLOW_FN(swarm_member, (unsigned *left), ())
+{
+    --*self->left;
+    if (sim_random(8) == 0)
+        EXPECT(flow_job_of(co));
+    if (sim_random(4) == 0)
+        FLOW_AWAIT(flow_yield(co));
+}
+FLOW_END
+
+/* Children without options or handles, which take the short ways. */
+FLOW_FN(swarm, (const node_t *node), (unsigned left))
+{
+    self->left = 1 + sim_random(sim_random(16) ? 4 : 100);
+    FLOW_SCOPE {
+        for (unsigned i = self->left; i > 0; i--)
+            FLOW_LAUNCH(FLOW_BLOCK(swarm_member, .left = &self->left));
+    }
+    EXPECT(self->left == 0 || self->node->bereft);
+}
+FLOW_END
+
 static FLOW_SUSPENDS await_children(flow_co_t *co, const node_t *node)
 {
     flow_job_t *jobs[NODES];
@@ -169,6 +192,8 @@ FLOW_FN(do_deed, (node_t *node), (flow_status_t status))
                                                                         : FLOW_BLOCK(consume_one)));
         EXPECT(self->status == FLOW_OK || (self->status == FLOW_EABORTED && self->node->bereft));
     }
+    if (self->node->deed == SWARMS)
+        FLOW_CALL(swarm, .node = self->node);
     if (self->node->deed == AWAITS)
         FLOW_TRY(&self->status, await_children(co, self->node));
     if (self->node->deed == LINGERS)
