@@ -93,7 +93,6 @@ FLOW_END
 FLOW_FN(work, (const job_t *job), ())
 {
     FLOW_RACE_BLOCKS(NULL, FLOW_BLOCK(await_signal), FLOW_BLOCK(count_chunks, .job = self->job));
-    FLOW_AWAIT(flow_nats_flush(co, self->job->nats));
 }
 FLOW_END
 
@@ -132,11 +131,17 @@ FLOW_FN(report, (const job_t *job), (uint64_t chunks, summary_t summary))
         FLOW_AWAIT(flow_for_each(co, flow_nats_source(self->job->nats, self->job->totals, NULL),
                                  &merge, &self->summary));
     FLOW_CHECK(print_summary(&self->summary, self->job->tsv));
-    FLOW_AWAIT(flow_nats_flush(co, self->job->nats));
 }
 FLOW_END
 
 /* ---- The command line ---- */
+
+FLOW_FN(run, (flow_block_t command, flow_nats_t *nats), ())
+{
+    FLOW_AWAIT(flow_call(co, self->command));
+    FLOW_AWAIT(flow_nats_flush(co, self->nats));
+}
+FLOW_END
 
 static int usage(int exit_status)
 {
@@ -201,11 +206,12 @@ int main(int argc, char **argv)
                      .certificate_file = getenv("NATS_CERT"), .key_file = getenv("NATS_KEY"),
                      .patience = works ? FLOW_FOREVER : 0));
     if (status == FLOW_OK)
-        status = flow_run_blocking(feeds   ? FLOW_BLOCK(feed, .job = &job)
-                                   : works ? FLOW_BLOCK(work, .job = &job)
-                                           : FLOW_BLOCK(report, .job = &job));
+        status = flow_run_blocking(FLOW_BLOCK(run, .nats = job.nats,
+                                              .command = feeds   ? FLOW_BLOCK(feed, .job = &job)
+                                                         : works ? FLOW_BLOCK(work, .job = &job)
+                                                                 : FLOW_BLOCK(report, .job = &job)));
     flow_nats_unref(job.nats);
-    if (status == FLOW_OK)
+    if (status == FLOW_OK && (status = flow_shutdown()) == FLOW_OK)
         return EXIT_SUCCESS;
     print_failure("logstats_cluster", flow_error_message(status));
     return EXIT_FAILURE;

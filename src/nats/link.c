@@ -121,14 +121,9 @@ static void on_message(natsConnection *connection, natsSubscription *inbox, nats
         natsMsg_Destroy(message);
 }
 
-/* The client's thread holds a reference to the link until this. */
-static void on_unsubscribed(void *arg)
+static void on_unsubscribed(void *arrivals)
 {
-    flow_nats_link_t *link = arg;
-    flow_channel_t *arrivals = flow_channel_ref(link->arrivals);
-    flow_nats_link_unref(link);
     flow_channel_close(arrivals, FLOW_OK);
-    flow_channel_unref(arrivals);
 }
 
 static natsStatus subscribe(flow_nats_link_t *link)
@@ -139,10 +134,9 @@ static natsStatus subscribe(flow_nats_link_t *link)
                                                  on_message, link->arrivals);
     if (status != NATS_OK)
         return status;
-    flow_references_add(&link->references);
-    status = natsSubscription_SetOnCompleteCB(link->inbox, on_unsubscribed, link);
+    status = natsSubscription_SetOnCompleteCB(link->inbox, on_unsubscribed, link->arrivals);
     if (status != NATS_OK) {
-        on_unsubscribed(link);
+        on_unsubscribed(link->arrivals);
         return status;
     }
     /* The role's window is the limit. At its own, the client would drop messages. */
@@ -281,7 +275,7 @@ FLOW_FN(wind_down, (flow_nats_link_t *link), (flow_status_t ignored))
     while (self->link->role->wind_down && !self->link->role->wind_down(self->link))
         FLOW_CALL(wait_for_news, .link = self->link, .news = &self->ignored);
     natsConnection_Close(self->link->connection);
-    while (!self->link->unused || (self->link->inbox && !self->link->unsubscribed))
+    while (!self->link->unused)
         FLOW_CALL(wait_for_news, .link = self->link, .news = &self->ignored);
     if (self->link->closed_before)
         FLOW_AWAIT(flow_job_join(co, self->link->closed_before));
@@ -304,6 +298,9 @@ static void end_of_life(void *arg)
     /* Before 3.7, the client can crash if a subscription is destroyed while its connection is
      * open. */
     natsConnection_Close(link->connection);
+    /* The inbox's thread is about to let go. This wait must work without memory. */
+    while (link->inbox && !flow_channel_is_closed_for_send(link->arrivals))
+        usleep(100);
     natsSubscription_Destroy(link->inbox);
     natsStatistics_Destroy(link->statistics);
     jsCtx_Destroy(link->jetstream);

@@ -39,7 +39,7 @@ struct flow_nats_link {
     flow_channel_t *bell;      /* wakes the coroutine; closed by the last user */
     flow_channel_t *arrivals;  /* closed once the inbox's subscription has ended */
     flow_channel_t *out;       /* to the first user; closed with the outcome of the work */
-    atomic_size_t references;  /* one for all users; the coroutine; the inbox */
+    atomic_size_t references;  /* one for all users, and one for the coroutine */
     atomic_size_t users;
     atomic_bool left; /* the first user has */
 

@@ -3,6 +3,8 @@
 # when the test ends. It comes after support/shell.sh.
 PATH=$PATH:/usr/sbin
 unset "${!NATS_@}"
+# ThreadSanitizer would wait a second for the threads of the client each time.
+export TSAN_OPTIONS=atexit_sleep_ms=0
 declare -A pids ports
 
 kill_all() {
