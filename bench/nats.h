@@ -5,7 +5,7 @@
 
 #define STREAM "bench" /* which is also its subject, and the name of its consumer */
 
-enum { IN_FLIGHT = 1024, PREFETCH = 512 }; /* libflow's defaults, which the others get too */
+enum { IN_FLIGHT = 1024, PREFETCH = 1024 }; /* libflow's defaults, which the others get too */
 
 typedef struct {
     const char *url;

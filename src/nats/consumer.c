@@ -14,17 +14,20 @@ bool flow_nats_read_origin(flow_nats_origin_t *origin, const char *reply)
     enum { SHORT_FORM = 9, LONG_FORM = 11 };
     if (!reply || strncmp(reply, "$JS.ACK.", strlen("$JS.ACK.")) != 0)
         return false;
-    const char *tokens[LONG_FORM] = {reply};
-    size_t count = 1;
-    for (const char *dot = reply; count < LONG_FORM && (dot = strchr(dot, '.'));)
-        tokens[count++] = ++dot;
+    /* In one pass, since it is done for every message. A name gives a number that is not used. */
+    uint64_t tokens[LONG_FORM];
+    size_t count = 0;
+    for (const char *at = reply; *at && count < LONG_FORM; at += *at == '.') {
+        uint64_t number = 0;
+        for (; *at && *at != '.'; at++)
+            number = number * 10 + (uint64_t)(*at - '0');
+        tokens[count++] = number;
+    }
     if (count != SHORT_FORM && count != LONG_FORM)
         return false;
-    const char **numbers = tokens + count - 5;
-    *origin = (flow_nats_origin_t){.deliveries = strtoull(numbers[0], NULL, 10),
-                                   .sequence = strtoull(numbers[1], NULL, 10),
-                                   .time = strtoull(numbers[3], NULL, 10),
-                                   .pending = strtoull(numbers[4], NULL, 10)};
+    const uint64_t *last = tokens + count - 1;
+    *origin = (flow_nats_origin_t){
+        .deliveries = last[-4], .sequence = last[-3], .time = last[-1], .pending = last[0]};
     return true;
 }
 

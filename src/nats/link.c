@@ -13,8 +13,11 @@
  * after a while, and after longer if they have been seen. */
 #define DOUBT FLOW_MS(400)
 #define DOUBT_ONCE_SEEN FLOW_SECONDS(3)
+/* A busy link lets work gather for this long, and wakes only for its bell, rather than for each
+ * piece. The client lets its writes gather for as long. */
+#define NAP FLOW_MS(1)
 
-enum { ARRIVALS_AT_ONCE = 256, REQUEST_MS = 1500 };
+enum { ARRIVALS_AT_ONCE = 256, LITTER_SIZE = 4096, REQUEST_MS = 1500 };
 
 typedef natsMsg *arrival_t;
 
@@ -61,6 +64,21 @@ flow_nats_link_t *flow_nats_link_new(flow_nats_t *nats, const flow_nats_role_t *
         return link;
     flow_nats_link_unref(link);
     return NULL;
+}
+
+static void clear_litter(flow_nats_link_t *link)
+{
+    while (link->litter_count)
+        natsMsg_Destroy(link->litter[--link->litter_count]);
+}
+
+/* The client frees messages on a thread of its own, and wakes that unless it is still at work. */
+void flow_nats_discard(flow_nats_link_t *link, natsMsg *message)
+{
+    if (message)
+        link->litter[link->litter_count++] = message;
+    if (link->litter_count == FLOW_NATS_LITTER || natsMsg_GetDataLength(message) > LITTER_SIZE)
+        clear_litter(link);
 }
 
 /* ---- Retrying -------------------------------------------------------------------------------- */
@@ -114,11 +132,14 @@ uint64_t flow_nats_reply_number(const natsMsg *reply)
 
 /* Without memory the message is lost as on the wire, which every role recovers from. */
 static void on_message(natsConnection *connection, natsSubscription *inbox, natsMsg *message,
-                       void *arrivals)
+                       void *arg)
 {
     (void)connection, (void)inbox;
-    if (flow_try_send(arrivals, FLOW_SLOT(&message)) != FLOW_OK)
+    flow_nats_link_t *link = arg;
+    if (flow_try_send(link->arrivals, FLOW_SLOT(&message)) != FLOW_OK)
         natsMsg_Destroy(message);
+    if (++link->arrival_count % ARRIVALS_AT_ONCE == 0)
+        flow_nats_link_ring(link);
 }
 
 static void on_unsubscribed(void *arrivals)
@@ -130,8 +151,8 @@ static natsStatus subscribe(flow_nats_link_t *link)
 {
     char pattern[FLOW_NATS_REPLY_SIZE];
     snprintf(pattern, sizeof pattern, "_INBOX.%s.*", link->token);
-    natsStatus status = natsConnection_Subscribe(&link->inbox, link->connection, pattern,
-                                                 on_message, link->arrivals);
+    natsStatus status =
+        natsConnection_Subscribe(&link->inbox, link->connection, pattern, on_message, link);
     if (status != NATS_OK)
         return status;
     status = natsSubscription_SetOnCompleteCB(link->inbox, on_unsubscribed, link->arrivals);
@@ -219,11 +240,14 @@ static flow_status_t read_inbox(flow_nats_link_t *link, arrival_t *messages)
     size_t count = messages[0] != NULL, more = 0;
     link->unsubscribed = flow_try_receive_many(link->arrivals, FLOW_SLOT(&messages[count]),
                                                ARRIVALS_AT_ONCE - count, &more) == FLOW_ECLOSED;
+    link->busy = count + more > 0;
+    if (count + more == ARRIVALS_AT_ONCE)
+        flow_nats_link_ring(link);
     flow_status_t status = FLOW_OK;
     for (size_t i = 0; i < count + more; i++) {
         if (status == FLOW_OK)
             status = link->role->arrived(link, &messages[i]);
-        natsMsg_Destroy(messages[i]);
+        flow_nats_discard(link, messages[i]);
     }
     return status;
 }
@@ -232,13 +256,15 @@ static flow_status_t read_inbox(flow_nats_link_t *link, arrival_t *messages)
 FLOW_FN(wait_for_news, (flow_nats_link_t *link, flow_status_t *news),
         (flow_selected_t selected, int ring, arrival_t first))
 {
-    FLOW_SELECT(
-        &self->selected, self->link->wanted,
-        flow_case_receive(self->link->unsubscribed ? NULL : self->link->arrivals,
-                          FLOW_SLOT(&self->first)),
-        flow_case_receive(self->link->unused ? NULL : self->link->bell, FLOW_SLOT(&self->ring)),
-        flow_case_timeout(self->link->tick));
     flow_nats_link_t *link = self->link;
+    bool naps = link->busy;
+    atomic_store_explicit(&link->napping, naps, memory_order_relaxed);
+    FLOW_SELECT(&self->selected, naps ? (flow_case_t){0} : link->wanted,
+                flow_case_receive(naps || link->unsubscribed ? NULL : link->arrivals,
+                                  FLOW_SLOT(&self->first)),
+                flow_case_receive(link->unused ? NULL : link->bell, FLOW_SLOT(&self->ring)),
+                flow_case_timeout(naps ? NAP : link->tick));
+    link = self->link;
     link->now = flow_now(co);
     link->got = self->selected.index == 0 ? self->selected.status : FLOW_EEMPTY;
     link->unused = flow_try_receive(link->bell, FLOW_SLOT(&self->ring)) == FLOW_ECLOSED;
@@ -301,6 +327,7 @@ static void end_of_life(void *arg)
     /* The inbox's thread is about to let go. This wait must work without memory. */
     while (link->inbox && !flow_channel_is_closed_for_send(link->arrivals))
         usleep(100);
+    clear_litter(link);
     natsSubscription_Destroy(link->inbox);
     natsStatistics_Destroy(link->statistics);
     jsCtx_Destroy(link->jetstream);

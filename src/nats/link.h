@@ -12,7 +12,7 @@
 /* Between attempts at something that failed. */
 #define FLOW_NATS_PAUSE FLOW_MS(200)
 
-enum { FLOW_NATS_TOKEN_SIZE = 25, FLOW_NATS_REPLY_SIZE = 64 };
+enum { FLOW_NATS_TOKEN_SIZE = 25, FLOW_NATS_REPLY_SIZE = 64, FLOW_NATS_LITTER = 512 };
 
 typedef struct flow_nats_link flow_nats_link_t;
 
@@ -41,7 +41,9 @@ struct flow_nats_link {
     flow_channel_t *out;       /* to the first user; closed with the outcome of the work */
     atomic_size_t references;  /* one for all users, and one for the coroutine */
     atomic_size_t users;
-    atomic_bool left; /* the first user has */
+    atomic_bool left;     /* the first user has */
+    atomic_bool napping;  /* relaxed: to be wrong about it costs a tick */
+    size_t arrival_count; /* the inbox's own */
 
     /* The rest is the coroutine's own. */
     char token[FLOW_NATS_TOKEN_SIZE]; /* random: unique among all links anywhere */
@@ -49,9 +51,12 @@ struct flow_nats_link {
     natsSubscription *inbox;
     jsCtx *jetstream;
     natsStatistics *statistics;
+    natsMsg *litter[FLOW_NATS_LITTER];
+    size_t litter_count;
     flow_duration_t tick; /* the role may shorten it */
-    flow_case_t wanted;   /* what else the role waits for */
-    flow_status_t got;    /* how that went in the last wait; FLOW_EEMPTY if it did not win */
+    bool busy;          /* set by whoever found work since the last wait, to make the next a nap */
+    flow_case_t wanted; /* what else the role waits for, unless in a nap */
+    flow_status_t got;  /* how that went in the last wait; FLOW_EEMPTY if it did not win */
 
     /* As of the last wait. */
     flow_duration_t now;
@@ -86,6 +91,8 @@ FLOW_SUSPENDS flow_nats_link_outcome(flow_co_t *co, flow_nats_link_t *link);
 void flow_nats_link_retain(flow_nats_link_t *link);
 void flow_nats_link_release(flow_nats_link_t *link);
 void flow_nats_link_ring(flow_nats_link_t *link);
+/* A ring for what can wait until the end of a nap. */
+void flow_nats_link_nudge(flow_nats_link_t *link);
 /* For the last user, after its share. */
 void flow_nats_link_unref(flow_nats_link_t *link);
 
@@ -99,6 +106,8 @@ flow_status_t flow_nats_attempt(flow_nats_link_t *link,
                                 flow_status_t (*attempt)(flow_nats_link_t *link));
 /* Makes of the failure `status` the one for when patience has run out. */
 flow_status_t flow_nats_give_up(const flow_nats_link_t *link, flow_status_t status);
+/* natsMsg_Destroy() for many messages, which is much faster. */
+void flow_nats_discard(flow_nats_link_t *link, natsMsg *message);
 /* The inbox's subject for the request with this number, and the way back. */
 void flow_nats_reply_to(const flow_nats_link_t *link, uint64_t number,
                         char subject[static FLOW_NATS_REPLY_SIZE]);

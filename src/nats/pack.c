@@ -2,13 +2,25 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-size_t flow_nats_pack_put(char *to, const flow_bytes_t *item)
+static const char mark[FLOW_NATS_PACK_START] = {'\0', 'F', 'L', 'P'};
+
+size_t flow_nats_pack_size_with(size_t size, const flow_bytes_t *item)
 {
-    uint32_t size = htonl((uint32_t)item->size);
-    memcpy(to, &size, FLOW_NATS_PACK_PREFIX);
+    return (size ? size : sizeof mark) + FLOW_NATS_PACK_PREFIX + item->size;
+}
+
+void flow_nats_pack_put(char *pack, size_t size, const flow_bytes_t *item)
+{
+    if (size == 0)
+        memcpy(pack, mark, size = sizeof mark);
+    memcpy(pack + size, &(uint32_t){htonl((uint32_t)item->size)}, FLOW_NATS_PACK_PREFIX);
     if (item->size)
-        memcpy(to + FLOW_NATS_PACK_PREFIX, item->data, item->size);
-    return FLOW_NATS_PACK_PREFIX + item->size;
+        memcpy(pack + size + FLOW_NATS_PACK_PREFIX, item->data, item->size);
+}
+
+bool flow_nats_pack_is_marked(const flow_bytes_t *data)
+{
+    return data->size >= sizeof mark && memcmp(data->data, mark, sizeof mark) == 0;
 }
 
 static size_t size_at(const flow_bytes_t *pack, size_t offset)
@@ -22,7 +34,7 @@ const char *flow_nats_pack_problem(const char *version, const flow_bytes_t *pack
 {
     if (strcmp(version, FLOW_NATS_PACK_VERSION) != 0)
         return "is packed in a version that this release cannot read";
-    for (size_t offset = 0; offset < pack->size;) {
+    for (size_t offset = FLOW_NATS_PACK_START; offset < pack->size;) {
         size_t left = pack->size - offset;
         if (left < FLOW_NATS_PACK_PREFIX || size_at(pack, offset) > left - FLOW_NATS_PACK_PREFIX)
             return "is packed, but ends in the middle of an item";

@@ -25,8 +25,8 @@ static void *with_room(void *block, size_t *room, size_t needed)
 
 flow_status_t flow_nats_parcel_pack(flow_nats_parcel_t *parcel, flow_nats_message_t *item)
 {
-    char *pack = with_room(parcel->pack, &parcel->pack_room,
-                           parcel->pack_size + FLOW_NATS_PACK_PREFIX + item->data.size);
+    size_t size = flow_nats_pack_size_with(parcel->pack_size, &item->data);
+    char *pack = with_room(parcel->pack, &parcel->pack_room, size);
     if (!pack)
         return flow_fail(-ENOMEM, "flow_nats_publish: no memory to pack an item");
     parcel->pack = pack;
@@ -38,7 +38,8 @@ flow_status_t flow_nats_parcel_pack(flow_nats_parcel_t *parcel, flow_nats_messag
         parcel->receipts = receipts;
         FLOW_MOVE(&receipts[parcel->receipt_count++], &item->receipt);
     }
-    parcel->pack_size += flow_nats_pack_put(pack + parcel->pack_size, &item->data);
+    flow_nats_pack_put(pack, parcel->pack_size, &item->data);
+    parcel->pack_size = size;
     return FLOW_OK;
 }
 
@@ -54,7 +55,7 @@ void flow_nats_parcel_settle(flow_nats_parcel_t *parcel, bool stored)
     *parcel = (flow_nats_parcel_t){0};
 }
 
-static natsStatus publish(const flow_nats_parcel_t *parcel, natsConnection *connection,
+static natsStatus publish(const flow_nats_parcel_t *parcel, flow_nats_link_t *link,
                           const char *subject, const char *reply, const char *id)
 {
     size_t size = flow_nats_parcel_size(parcel);
@@ -68,8 +69,8 @@ static natsStatus publish(const flow_nats_parcel_t *parcel, natsConnection *conn
     if (status == NATS_OK && parcel->pack)
         status = natsMsgHeader_Set(message, FLOW_NATS_PACK_HEADER, FLOW_NATS_PACK_VERSION);
     if (status == NATS_OK)
-        status = natsConnection_PublishMsg(connection, message);
-    natsMsg_Destroy(message);
+        status = natsConnection_PublishMsg(link->connection, message);
+    flow_nats_discard(link, message);
     return status;
 }
 
@@ -82,8 +83,8 @@ flow_status_t flow_nats_parcel_send(const flow_nats_parcel_t *parcel, flow_nats_
     if (id->size && flow_nats_copy_name(own_id, FLOW_NATS_ID, "flow_nats_publish: a message's id",
                                         id->data, id->size) != FLOW_OK)
         return FLOW_EMISUSE;
-    natsStatus status = publish(parcel, link->connection, subject, reply,
-                                id->size ? own_id : strchr(reply, '.') + 1);
+    natsStatus status =
+        publish(parcel, link, subject, reply, id->size ? own_id : strchr(reply, '.') + 1);
     if (status == NATS_NO_MEMORY)
         return flow_fail(-ENOMEM, "flow_nats_publish: no memory for a message");
     /* While it reconnects, the client may not know the limit. */

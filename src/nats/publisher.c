@@ -103,7 +103,7 @@ static flow_status_t launch(publisher_t *publisher, flow_nats_parcel_t *parcel)
 static bool fits(const publisher_t *publisher, size_t used, const flow_nats_message_t *item)
 {
     return *publisher->subject && !item->id.size &&
-           used + FLOW_NATS_PACK_PREFIX + item->data.size <= publisher->options.pack_size;
+           flow_nats_pack_size_with(used, &item->data) <= publisher->options.pack_size;
 }
 
 /* Sends or packs the items at hand, as far as there is room. */
@@ -128,27 +128,35 @@ static flow_status_t dispatch(publisher_t *publisher)
             status = launch(publisher, &single);
         }
     }
-    bool is_due = publisher->input_ended || (publisher->next - publisher->first < PACKS_IN_FLIGHT &&
-                                             flow_channel_is_empty(publisher->input));
-    return status == FLOW_OK && pack->pack && is_due && has_room(publisher)
-               ? launch(publisher, pack)
-               : status;
+    return status;
 }
 
-/* Takes the item that the link has waited for, and those behind it. */
-static void receive(publisher_t *publisher)
+/* Fills `items`, whose first the link may have waited for. False if it cannot just now. */
+static bool receive(publisher_t *publisher)
 {
-    flow_status_t got = publisher->link.got;
-    if (got == FLOW_OK) {
-        size_t more = 0;
-        flow_try_receive_many(publisher->input, FLOW_SLOT(&publisher->items[1]), ITEMS_AT_ONCE - 1,
-                              &more);
-        publisher->next_item = 0;
-        publisher->item_count = 1 + more;
-    } else if (flow_channel_is_closed_for_receive(publisher->input)) {
-        publisher->input_ended = true;
-    }
+    if (publisher->next_item < publisher->item_count)
+        return false;
+    size_t count = publisher->link.got == FLOW_OK, more = 0;
     publisher->link.got = FLOW_EEMPTY;
+    flow_status_t status = flow_try_receive_many(
+        publisher->input, FLOW_SLOT(&publisher->items[count]), ITEMS_AT_ONCE - count, &more);
+    publisher->input_ended = status != FLOW_OK && status != FLOW_EEMPTY;
+    publisher->next_item = 0;
+    publisher->item_count = count + more;
+    publisher->link.busy |= count + more > 0;
+    return count + more > 0;
+}
+
+/* The window, or the end of what is at hand, ends the loop. */
+static flow_status_t send_items(publisher_t *publisher)
+{
+    flow_status_t status = dispatch(publisher);
+    while (status == FLOW_OK && receive(publisher))
+        status = dispatch(publisher);
+    bool is_due = publisher->input_ended || publisher->next - publisher->first < PACKS_IN_FLIGHT;
+    return status == FLOW_OK && publisher->open_pack.pack && is_due && has_room(publisher)
+               ? launch(publisher, &publisher->open_pack)
+               : status;
 }
 
 /* ---- Answers --------------------------------------------------------------------------------- */
@@ -286,10 +294,9 @@ static flow_status_t step(flow_nats_link_t *link)
         publisher->options.pack_size =
             flow_min(publisher->options.pack_size, flow_max(largest, HEADER_ROOM) - HEADER_ROOM);
     }
-    receive(publisher);
     flow_status_t status = review(publisher);
     if (status == FLOW_OK)
-        status = dispatch(publisher);
+        status = send_items(publisher);
     bool wants_items = publisher->next_item == publisher->item_count && !publisher->input_ended;
     link->wanted =
         flow_case_receive(wants_items ? publisher->input : NULL, FLOW_SLOT(&publisher->items[0]));
@@ -323,7 +330,7 @@ flow_status_t flow_nats_publisher_init(flow_nats_link_t *link, const flow_nats_t
     publisher->options = target->options;
     publisher->flights = flow_alloc_zeroed(target->options.max_in_flight * sizeof(flight_t));
     *input = publisher->input =
-        flow_channel_new(FLOW_TYPE(flow_nats_message_t), ITEMS_AT_ONCE,
+        flow_channel_new(FLOW_TYPE(flow_nats_message_t), FLOW_BUFFERED,
                          FLOW_OPTIONS(flow_channel_options_t, .name = "NATS sink"));
     return publisher->flights && publisher->input
                ? FLOW_OK

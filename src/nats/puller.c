@@ -95,7 +95,7 @@ void flow_nats_puller_settled(flow_nats_delivery_t *delivery)
     while (!atomic_compare_exchange_weak_explicit(&puller->settled, &latest, delivery,
                                                   memory_order_release, memory_order_relaxed));
     if (!latest)
-        flow_nats_link_ring(&puller->link);
+        flow_nats_link_nudge(&puller->link);
 }
 
 static void answer_settled(puller_t *puller)
@@ -103,6 +103,7 @@ static void answer_settled(puller_t *puller)
     /* Acquire: see above. */
     flow_nats_delivery_t *rest =
         atomic_exchange_explicit(&puller->settled, NULL, memory_order_acquire);
+    puller->link.busy |= rest != NULL;
     flow_nats_delivery_t *in_order = NULL, *delivery; /* which the server is faster with */
     while ((delivery = rest)) {
         rest = delivery->next;
@@ -150,13 +151,14 @@ static bool copy_contents(puller_t *puller, flow_nats_delivery_t *delivery, nats
             return false;
     }
     delivery->subject = flow_bytes_slice(last, 0, length);
-    natsStatus header = natsMsgHeader_Get(message, FLOW_NATS_PACK_HEADER, &version);
-    if (header == NATS_NO_MEMORY ||
-        flow_bytes_new(&delivery->data, natsMsg_GetData(message), size) != FLOW_OK)
+    if (flow_bytes_new(&delivery->data, natsMsg_GetData(message), size) != FLOW_OK)
         return false;
+    natsStatus header = flow_nats_pack_is_marked(&delivery->data)
+                            ? natsMsgHeader_Get(message, FLOW_NATS_PACK_HEADER, &version)
+                            : NATS_NOT_FOUND;
     delivery->packed = header == NATS_OK;
     delivery->problem = delivery->packed ? flow_nats_pack_problem(version, &delivery->data) : NULL;
-    return true;
+    return header != NATS_NO_MEMORY;
 }
 
 static flow_status_t hold(puller_t *puller, natsMsg **message, const flow_nats_origin_t *origin)
@@ -298,7 +300,7 @@ void flow_nats_puller_taken(flow_nats_link_t *link, size_t count)
 {
     /* Release: whoever sees the count finds what was settled on the way. */
     atomic_fetch_add_explicit(&((puller_t *)link)->taken, count, memory_order_release);
-    flow_nats_link_ring(link);
+    flow_nats_link_nudge(link);
 }
 
 /* ---- Pulling --------------------------------------------------------------------------------- */
@@ -331,7 +333,8 @@ static void pull(puller_t *puller)
     puller->reconnects = link->reconnects;
     size_t room = window(puller), used = backlog(puller) + puller->awaited;
     size_t in_flight = puller->held_count + puller->awaited, most = puller->consumer.max_in_flight;
-    if (used > room / 2 || in_flight >= most || !link->online || puller->holding_since ||
+    /* Early, since a pull queues behind the answers. */
+    if (used + room / 8 >= room || in_flight >= most || !link->online || puller->holding_since ||
         link->now < puller->pull_after)
         return;
     size_t batch = flow_min(room - used, most - in_flight);

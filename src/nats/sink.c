@@ -12,11 +12,14 @@ FLOW_MAP(as_message, flow_bytes_t, flow_nats_message_t)
     return FLOW_OK;
 }
 
-FLOW_FN(feed, (flow_t *messages, flow_channel_t *input), (flow_span_t span, flow_status_t status))
+FLOW_FN(feed, (flow_t *messages, flow_nats_link_t *link, flow_channel_t *input),
+        (flow_span_t span, flow_status_t status))
 {
     /* A failure must not cancel the parent before what came earlier is stored. */
     FLOW_CATCHING(&self->status) {
         FLOW_COLLECT_SPANS(flow_ref(self->messages), &self->span) {
+            if (flow_channel_length(self->input) + self->span.count >= FLOW_BUFFERED)
+                flow_nats_link_ring(self->link);
             FLOW_AWAIT(flow_send_many(co, self->input, self->span.first, self->span.count));
         }
     }
@@ -33,7 +36,8 @@ FLOW_FN(publish, (flow_t *messages, flow_nats_t *nats, flow_nats_target_t target
     FLOW_DEFER {
         flow_channel_cancel(self->input);
     }
-    FLOW_LAUNCH(FLOW_BLOCK(feed, .messages = self->messages, .input = self->input));
+    FLOW_LAUNCH(
+        FLOW_BLOCK(feed, .messages = self->messages, .link = self->link, .input = self->input));
     FLOW_AWAIT(flow_nats_link_outcome(co, self->link));
     /* It is empty by now, and tells how the flow ended. */
     FLOW_RECEIVE_EACH(self->input, &self->none) {

@@ -7,13 +7,13 @@
 enum {
     DELIVERIES_AT_ONCE = 64,
     ITEMS_AT_ONCE = 64,
-    DEFAULT_PREFETCH = 512,
+    DEFAULT_PREFETCH = 1024,
     DEFAULT_DELIVERIES = 5
 };
 
 /* The pack's own receipt stays here until its last item is cut, so a stop half-way rejects it. */
-FLOW_FN(emit_items, (flow_nats_message_t *pack),
-        (size_t offset, flow_nats_message_t items[ITEMS_AT_ONCE]))
+FLOW_FN(emit_items, (flow_nats_message_t *pack, size_t offset),
+        (flow_nats_message_t items[ITEMS_AT_ONCE]))
 {
     while (self->pack->receipt.delivery_) {
         flow_nats_message_t *pack = self->pack;
@@ -67,7 +67,7 @@ FLOW_FN(consume, (flow_nats_t *nats, flow_nats_consumer_t consumer),
                                  delivery->origin.sequence, self->consumer.stream,
                                  delivery->problem);
             if (delivery->packed)
-                FLOW_CALL(emit_items, .pack = &self->message);
+                FLOW_CALL(emit_items, .pack = &self->message, .offset = FLOW_NATS_PACK_START);
             else
                 FLOW_EMIT(&self->message);
             flow_type_drop(FLOW_TYPE(flow_nats_message_t), &self->message);

@@ -11,6 +11,12 @@ void flow_nats_link_ring(flow_nats_link_t *link)
     flow_try_send(link->bell, FLOW_SLOT(&(int){0}));
 }
 
+void flow_nats_link_nudge(flow_nats_link_t *link)
+{
+    if (!atomic_load_explicit(&link->napping, memory_order_relaxed))
+        flow_nats_link_ring(link);
+}
+
 void flow_nats_link_retain(flow_nats_link_t *link)
 {
     flow_references_add(&link->users);

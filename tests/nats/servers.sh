@@ -42,12 +42,12 @@ start_server() {
 }
 
 # ask SERVER API [JSON] [FIELD]
-ask() { python3 "$top/tests/nats/ask.py" "${ports[$1]}" "${@:2}"; }
+ask() { python3 -S "$top/tests/nats/ask.py" "${ports[$1]}" "${@:2}"; }
 
 # Starts the servers a, b and c as a cluster. Sets $url to all three.
 start_cluster() {
     local node routes all
-    read -ra routes < <(python3 "$top/tests/nats/ask.py" --ports 3)
+    read -ra routes < <(python3 -S "$top/tests/nats/ask.py" --ports 3)
     routes=("${routes[@]/#/nats://127.0.0.1:}")
     all=$(IFS=, && echo "${routes[*]}")
     for node in a b c; do

@@ -115,9 +115,11 @@ SERVER_SCENARIO(a_pack_has_the_documented_form, (natsSubscription * sent))
         ck_assert_int_eq(natsSubscription_NextMsg(&pack, self->sent, 30000), NATS_OK);
         natsMsgHeader_Get(pack, "Flow-Pack", &version);
         ck_assert_pstr_eq(version, "1");
-        ck_assert_int_le(size + natsMsg_GetDataLength(pack), 15);
-        memcpy(payloads + size, natsMsg_GetData(pack), (size_t)natsMsg_GetDataLength(pack));
-        size += natsMsg_GetDataLength(pack);
+        ck_assert_mem_eq(natsMsg_GetData(pack), "\0FLP", 4);
+        int more = natsMsg_GetDataLength(pack) - 4;
+        ck_assert_int_le(size + more, 15);
+        memcpy(payloads + size, natsMsg_GetData(pack) + 4, (size_t)more);
+        size += more;
         natsMsg_Destroy(pack);
     }
     ck_assert_mem_eq(payloads, "\0\0\0\2ab\0\0\0\0\0\0\0\1c", 15);

@@ -293,10 +293,12 @@ FLOW_END
 
 /* ---- Packs ---- */
 
-static void store_pack(const char *version, const char *data, int size)
+static void store_pack(const char *version, const char *items, int size)
 {
+    char data[32] = "\0FLP";
+    memcpy(data + 4, items, (size_t)size);
     natsMsg *message = NULL, *answer = NULL;
-    ck_assert_int_eq(natsMsg_Create(&message, "in", NULL, data, size), NATS_OK);
+    ck_assert_int_eq(natsMsg_Create(&message, "in", NULL, data, 4 + size), NATS_OK);
     ck_assert_int_eq(natsMsgHeader_Set(message, "Flow-Pack", version), NATS_OK);
     ck_assert_int_eq(natsConnection_RequestMsg(&answer, bare, message, 30000), NATS_OK);
     natsMsg_Destroy(message);
@@ -318,6 +320,17 @@ SERVER_SCENARIO_LOOP(a_pack_is_acknowledged_only_whole, 2, (int times[3], int ag
     assert_each_once(self->times, 2 + self->round);
     FLOW_CALL(tally, .flow = WORKERS(.until_drained = true), .times = self->again);
     ck_assert_int_eq(self->again[0] + self->again[1] + self->again[2], self->round ? 0 : 3);
+}
+FLOW_END
+
+SERVER_SCENARIO(an_item_that_only_looks_like_a_pack_is_left_alone, (flow_nats_message_t message))
+{
+    flow_bytes_t item = {"\0FLP\0\0\0\1x", 9, NULL};
+    FLOW_AWAIT(flow_nats_publish(co, flow_from_array(FLOW_TYPE(flow_bytes_t), &item, 1), nats, "in",
+                                 NULL));
+    FLOW_AWAIT(flow_first(co, WORKERS(), FLOW_SLOT(&self->message)));
+    ck_assert_uint_eq(self->message.data.size, 9);
+    flow_type_drop(FLOW_TYPE(flow_nats_message_t), &self->message);
 }
 FLOW_END
 
