@@ -9,6 +9,8 @@
 
 /* By Ctrl-C. Not -EINTR, which a read of zlib's may fail with. */
 enum { INTERRUPTED = FLOW_EUSER };
+/* Each read is a trip to another thread and back. */
+enum { READ_SIZE = 1 << 20 };
 
 static bool is_stdin(const char *path)
 {
@@ -143,7 +145,8 @@ FLOW_FN(emit_lines, (log_t log), ())
 
     const char *name = log_name(self->log.path);
     flow_t *chunks =
-        flow_reader_chunks(read_log, &self->log, FLOW_OPTIONS(flow_chunk_options_t, .name = name));
+        flow_reader_chunks(read_log, &self->log,
+                           FLOW_OPTIONS(flow_chunk_options_t, .name = name, .max_size = READ_SIZE));
     flow_t *lines = flow_lines(chunks, FLOW_OPTIONS(flow_line_options_t, .name = name));
     flow_status_t status;
     FLOW_TRY(&status, flow_emit_all(co, lines));

@@ -29,7 +29,7 @@ static const char *find(cursor_t text, char c)
     return found ? found : text.end;
 }
 
-static bool skip_blanks(cursor_t *text)
+static inline bool skip_blanks(cursor_t *text)
 {
     const char *start = text->at;
     while (text->at < text->end && is_blank(*text->at))
@@ -43,7 +43,7 @@ static bool at_end_of_field(cursor_t text)
 }
 
 /* Empty if there is none. */
-static cursor_t read_word(cursor_t *text)
+static inline cursor_t read_word(cursor_t *text)
 {
     skip_blanks(text);
     cursor_t word = {text->at, find(*text, ' ')};
@@ -53,7 +53,7 @@ static cursor_t read_word(cursor_t *text)
 
 /* Moves past `[time] "`. What stands before it, such as a user's name, may hold brackets and
  * quotes of its own. */
-static bool skip_to_request(cursor_t *text, const char **time)
+static inline bool skip_to_request(cursor_t *text, const char **time)
 {
     const char *bracket = find(*text, '[');
     for (text->at = bracket; (text->at = find(*text, '"')) < text->end;) {
@@ -85,14 +85,16 @@ static bool read_quoted(cursor_t *text, cursor_t *quoted)
 }
 
 /* False unless the field is all digits and fits 64 bits. */
-static bool read_number(cursor_t *text, uint64_t *number)
+static inline bool read_number(cursor_t *text, uint64_t *number)
 {
     const char *start = text->at;
     uint64_t value = 0;
-    for (; text->at < text->end && is_digit(*text->at); text->at++)
-        if (__builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, *text->at - '0', &value))
+    for (; text->at < text->end && is_digit(*text->at); text->at++) {
+        unsigned digit = (unsigned)(*text->at - '0');
+        if (value >= UINT64_MAX / 10 && (value > UINT64_MAX / 10 || digit > UINT64_MAX % 10))
             return false;
+        value = value * 10 + digit;
+    }
     *number = value;
     return text->at > start && at_end_of_field(*text);
 }

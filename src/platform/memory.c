@@ -1,5 +1,7 @@
 /* Each thread keeps up to two batches of free blocks of each size class. A thread that frees more
- * than it allocates leaves whole batches in the depot, where one that is short finds them. */
+ * than it allocates leaves whole batches in the depot, where one that is short finds them. It also
+ * keeps the last few large blocks, such as read buffers, which malloc would give back to the system
+ * only to fault them in again. */
 #include "platform/memory.h"
 #include "platform/chain.h"
 #include "platform/spin.h"
@@ -19,7 +21,10 @@ enum {
     CLASSES = SMALL_CLASSES + 4 * (CACHED_LOG - SMALL_LOG),
     BATCH_BYTES = 16 << 10,
     BATCH_BLOCKS = 64,
-    DEPOT_BATCHES = 256
+    DEPOT_BATCHES = 256,
+    LARGE_MIN = 128 << 10,
+    LARGE_MAX = 2 << 20,
+    LARGE_BLOCKS = 4
 };
 
 typedef struct block {
@@ -44,10 +49,17 @@ static cache_t no_cache;
 static FLOW_THREAD_LOCAL cache_t *own_cache = &no_cache;
 static FLOW_THREAD_LOCAL bool exiting;
 
+typedef struct {
+    void *at;
+    size_t size;
+} large_t;
+
 static struct {
     flow_spin_t lock;
     block_t *batches[CLASSES];
     size_t batch_count;
+    large_t large[LARGE_BLOCKS];
+    size_t next_large;
     flow_chain_t caches;
 } depot;
 
@@ -127,6 +139,37 @@ static block_t *withdraw(size_t index)
     }
     unlock_depot();
     return batch;
+}
+
+static bool is_large(size_t size)
+{
+    return size >= LARGE_MIN && size <= LARGE_MAX && may_cache;
+}
+
+/* Takes an empty place, or else the places in turn. */
+static void deposit_large(large_t block)
+{
+    lock_depot();
+    for (size_t i = 0; i < LARGE_BLOCKS && depot.large[depot.next_large].at; i++)
+        depot.next_large = (depot.next_large + 1) % LARGE_BLOCKS;
+    void *displaced = depot.large[depot.next_large].at;
+    depot.large[depot.next_large] = block;
+    depot.next_large = (depot.next_large + 1) % LARGE_BLOCKS;
+    unlock_depot();
+    free(displaced);
+}
+
+static void *withdraw_large(size_t size)
+{
+    void *block = NULL;
+    lock_depot();
+    for (large_t *kept = depot.large; !block && kept < depot.large + LARGE_BLOCKS; kept++)
+        if (kept->size == size) {
+            block = kept->at;
+            *kept = (large_t){0};
+        }
+    unlock_depot();
+    return block;
 }
 
 /* ---- A cache's life -------------------------------------------------------------------------- */
@@ -218,6 +261,10 @@ void flow_memory_shutdown(void)
 {
     for (lock_depot(); depot.caches.first; lock_depot())
         free_cache_and_unlock(FLOW_CONTAINER(depot.caches.first, cache_t, link));
+    for (large_t *kept = depot.large; kept < depot.large + LARGE_BLOCKS; kept++) {
+        free(kept->at);
+        *kept = (large_t){0};
+    }
     unlock_depot();
     for (size_t index = 0; index < CLASSES; index++)
         for (block_t *batch; (batch = withdraw(index));)
@@ -261,7 +308,10 @@ __attribute__((noinline)) static void *alloc_slowly(size_t size)
         if (size > PTRDIFF_MAX)
             return NULL;
         size = flow_max(size, 1);
-        return replacement.allocate ? replacement.allocate(size, replacement.arg) : malloc(size);
+        if (replacement.allocate)
+            return replacement.allocate(size, replacement.arg);
+        void *kept = is_large(size) ? withdraw_large(size) : NULL;
+        return kept ? kept : malloc(size);
     }
     size_t index = class_of(size);
     if (!have_cache())
@@ -282,6 +332,10 @@ __attribute__((noinline)) static void free_slowly(void *block, size_t size)
 {
     if (replacement.release) {
         replacement.release(block, flow_max(size, 1), replacement.arg);
+        return;
+    }
+    if (is_large(size)) {
+        deposit_large((large_t){block, size});
         return;
     }
     if (!is_cached(size) || !have_cache()) {
