@@ -111,7 +111,7 @@ static flow_status_t gzip_outcome(gzFile gz)
 
 /* Runs on a thread that may block. An interruption is a failure, not an end, so that the line that
  * it cuts in two is dropped. */
-static flow_status_t read_log(void *arg, void *buffer, size_t capacity, size_t *size)
+static flow_status_t read_log(void *buffer, size_t capacity, size_t *size, void *arg)
 {
     const log_t *log = arg;
     if (!log->is_relayed && flow_job_is_completed(log->interrupt))

@@ -8,6 +8,8 @@
 
 /** A span of time, or a reading of a clock, in nanoseconds. */
 typedef int64_t flow_duration_t;
+/** `n` microseconds. */
+#define FLOW_US(n) ((flow_duration_t)((n)*INT64_C(1000)))
 /** `n` milliseconds. */
 #define FLOW_MS(n) ((flow_duration_t)((n)*INT64_C(1000000)))
 /** `n` seconds. */

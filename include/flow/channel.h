@@ -58,10 +58,10 @@ bool flow_channel_close(flow_channel_t *channel, flow_status_t cause);
  * its producer if it has one. Accepts NULL. */
 void flow_channel_cancel(flow_channel_t *channel);
 /** Has `handler` called exactly once: inside the first close or cancel, or now if that is past.
- * `cause` is #FLOW_OK after a normal close, and otherwise the close status. Fails with
+ * Its `outcome` is #FLOW_OK after a normal close, and otherwise the close status. Fails with
  * #FLOW_EMISUSE if the channel has been given a handler before. */
-flow_status_t flow_channel_on_close(flow_channel_t *channel,
-                                    void (*handler)(void *arg, flow_status_t cause), void *arg);
+flow_status_t flow_channel_on_close(flow_channel_t *channel, flow_completion_handler_t *handler,
+                                    void *arg);
 
 /** @}
  * @name In a coroutine

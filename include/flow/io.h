@@ -33,7 +33,7 @@ flow_t *flow_file_chunks(const char *path, const flow_chunk_options_t *options);
 /** Puts up to `capacity` bytes into `buffer` and their number into `*size`, 0 at the end, or
  * returns a failure. It runs on flow_dispatcher_io(), one call at a time for a collection, and may
  * block. */
-typedef flow_status_t flow_reader_t(void *arg, void *buffer, size_t capacity, size_t *size);
+typedef flow_status_t flow_reader_t(void *buffer, size_t capacity, size_t *size, void *arg);
 /** What `reader` gives, such as a decompressor. `arg` is borrowed: see flow_own(). Cancellation
  * waits for the call in progress. Fails as `reader` does, or with #FLOW_EMISUSE if that reports
  * more than `capacity`. */
@@ -47,9 +47,9 @@ flow_t *flow_reader_chunks(flow_reader_t *reader, void *arg, const flow_chunk_op
 
 /** Options of flow_lines(). */
 typedef struct {
-    size_t size_;     /**< Set by FLOW_OPTIONS(). */
-    const char *name; /**< What messages call the input. */
-    size_t limit;     /**< Bytes in a line; 0 means #FLOW_LIMIT_LINE_LENGTH. */
+    size_t size_;      /**< Set by FLOW_OPTIONS(). */
+    const char *name;  /**< What messages call the input. */
+    size_t max_length; /**< Bytes in a line; 0 means #FLOW_LIMIT_LINE_LENGTH. */
 } flow_line_options_t;
 
 /** Takes over `bytes`, a flow of #flow_bytes_t, and cuts it into lines. Only a line that spans
@@ -69,7 +69,7 @@ flow_t *flow_fd_lines(int fd);
 typedef struct {
     size_t size_;             /**< Set by FLOW_OPTIONS(). */
     flow_duration_t interval; /**< Between looks at a file that has nothing new; 0 means 100 ms. */
-    size_t line_limit;        /**< As in #flow_line_options_t. */
+    size_t max_length;        /**< As in #flow_line_options_t. */
     bool from_end;            /**< Skip what the file holds when the collection starts. */
 } flow_follow_options_t;
 

@@ -79,7 +79,7 @@ flow_t *flow_stage(const char *name, flow_t *flow, const flow_stage_options_t *o
  * @name Suspending operators
  * @{ */
 
-/** flow_build() under another name. */
+/** flow_build() for a source that has a `name` of its own. */
 flow_t *flow_source(const char *name, const flow_type_t *type, flow_block_t producer);
 /** Like flow_source(), and the result keeps `upstream` alive. So `producer` may have that, and
  * whatever it owns, among its arguments, and collect a flow_ref() of it. */
@@ -138,8 +138,8 @@ void flow_slot_free(flow_slot_t *slot);
     } while (0)
 
 /** Collects `flow` in a background child of the nearest scope, into a new channel that is closed
- * with its outcome. The caller owns `*channel`, which is NULL after a failure: `-ENOMEM`,
- * #FLOW_EMISUSE, or that of a flow which could not be built. */
+ * with its outcome. The caller owns `*channel`. Fails with `-ENOMEM` or #FLOW_EMISUSE, or as a
+ * flow which could not be built. */
 flow_status_t flow_feed(flow_co_t *co, flow_channel_t **channel, flow_t *flow, size_t capacity,
                         flow_overflow_t overflow);
 /** `FLOW_FEED(&self->items, flow_ref(self->upstream), FLOW_RENDEZVOUS, FLOW_OVERFLOW_SUSPEND);` is

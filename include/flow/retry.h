@@ -34,11 +34,11 @@ flow_t *flow_retry_with_backoff(flow_t *flow, size_t retries,
                                 const flow_backoff_options_t *options);
 
 /** Runs `decide` after each failure, and tries again if it ends with `FLOW_RETURN_BOOL(true)`. It
- * may suspend and emit, and has flow_ending() and flow_attempt() to go by. A block that gives no
- * answer is #FLOW_EMISUSE. */
+ * may suspend and emit, and has flow_upstream_outcome() and flow_retry_count() to go by. A block
+ * that gives no answer is #FLOW_EMISUSE. */
 flow_t *flow_retry_when(flow_t *flow, flow_block_t decide);
 /** In the block of flow_retry_when(): how many retries this collection has made. Elsewhere 0. */
-size_t flow_attempt(flow_co_t *co);
+size_t flow_retry_count(flow_co_t *co);
 
 FLOW_END_API_
 #endif

@@ -25,8 +25,8 @@ typedef struct {
 
 /** Makes a counted scope to flow_launch() into: Kotlin's `CoroutineScope`. It lasts until it has
  * been cancelled, joined or given up, and its children have ended; what is launched later is born
- * cancelled and does not run. The caller owns `*scope`, which is NULL after a failure: `-ENOMEM`,
- * or a dispatcher that cannot start a thread. `options` may be NULL. */
+ * cancelled and does not run. The caller owns `*scope`. Fails with `-ENOMEM`, or if the dispatcher
+ * cannot start a thread. `options` may be NULL. */
 flow_status_t flow_scope_new(flow_scope_t **scope, const flow_scope_options_t *options);
 /** Returns `scope` with one more reference; NULL unless flow_scope_new() made it. */
 flow_scope_t *flow_scope_ref(flow_scope_t *scope);
@@ -55,7 +55,7 @@ flow_scope_t *flow_scope_global(void);
 /** Makes a job that is active until flow_job_complete(), flow_job_fail() or flow_job_cancel()
  * decides it: Kotlin's `CompletableDeferred`. `result` is the type of its result, or NULL. `parent`
  * (may be NULL) cancels it, waits for it and takes over its failure. If its last reference is given
- * up first, it is cancelled. The caller owns `*job`, which is NULL after a failure: `-ENOMEM`, or
+ * up first, it is cancelled. The caller owns `*job`. Fails with `-ENOMEM`, or with
  * #FLOW_EMISUSE for a bad type. */
 flow_status_t flow_job_new(flow_job_t **job, const flow_type_t *result, flow_scope_t *parent);
 /** Completes a job of flow_job_new() or flow_scope_job(); the latter ends with its children.

@@ -58,9 +58,9 @@ flow_channel_t *flow_channel_ref(flow_channel_t *channel)
     return channel;
 }
 
-static void notify(void (*handler)(void *, flow_status_t), void *arg, flow_cause_t end)
+static void notify(flow_completion_handler_t *handler, void *arg, flow_cause_t end)
 {
-    handler(arg, flow_cause_status(end) == FLOW_ECLOSED ? FLOW_OK : flow_cause_raise(end));
+    handler(flow_cause_status(end) == FLOW_ECLOSED ? FLOW_OK : flow_cause_raise(end), arg);
 }
 
 /* Takes `end`, which is the close status unless there is one. True if there was none. */
@@ -80,7 +80,7 @@ static bool shut(flow_channel_t *channel, flow_cause_t end, bool discarding)
         discarded = channel->ring;
         channel->ring = (flow_ring_t){0};
     }
-    void (*handler)(void *, flow_status_t) = first ? channel->handler : NULL;
+    flow_completion_handler_t *handler = first ? channel->handler : NULL;
     void *arg = channel->handler_arg;
     flow_spin_unlock(&channel->lock);
 
@@ -156,8 +156,8 @@ void flow_channel_abandon(flow_channel_t *channel, flow_status_t outcome)
     flow_cause_restore(failure);
 }
 
-flow_status_t flow_channel_on_close(flow_channel_t *channel,
-                                    void (*handler)(void *arg, flow_status_t cause), void *arg)
+flow_status_t flow_channel_on_close(flow_channel_t *channel, flow_completion_handler_t *handler,
+                                    void *arg)
 {
     if (!channel)
         return flow_channel_missing(__func__);

@@ -58,7 +58,7 @@ struct flow_channel {
     flow_cause_t end; /* the close status; constant once it is set */
     flow_wait_queue_t receivers, senders;
     flow_job_t *producer; /* a reference, until it ends or is cancelled */
-    void (*handler)(void *arg, flow_status_t cause);
+    flow_completion_handler_t *handler;
     void *handler_arg;
 
     /* Constant, and away from the lock's cache line. */

@@ -154,7 +154,6 @@ flow_status_t flow_job_new(flow_job_t **job, const flow_type_t *result, flow_sco
 {
     if (!job)
         return flow_fail(FLOW_EMISUSE, "flow_job_new: job is NULL: pass where the job is to go");
-    *job = NULL;
     flow_launch_options_t options = {
         .dispatcher = &flow_immediate_dispatcher, .job = job, .result = result};
     flow_co_t *co = NULL;
@@ -169,7 +168,6 @@ flow_status_t flow_scope_new(flow_scope_t **scope, const flow_scope_options_t *o
     if (!scope)
         return flow_fail(FLOW_EMISUSE,
                          "flow_scope_new: scope is NULL: pass where the scope is to go");
-    *scope = NULL;
     flow_scope_options_t given;
     flow_read_options(&given, sizeof given, options);
     flow_job_t *job = NULL;

@@ -55,7 +55,7 @@ static void fire_due_timers(flow_loop_t *loop)
     }
 }
 
-__attribute__((noinline)) static void gather_slowly(flow_loop_t *loop)
+FLOW_OUTLINE void gather_slowly(flow_loop_t *loop)
 {
     if (has_mail(loop)) {
         flow_spin_lock(&loop->lock);
@@ -89,7 +89,7 @@ static void poll_descriptors(flow_loop_t *loop, flow_duration_t span)
 }
 
 /* A busy loop looks at its descriptors too, but spends only about a tenth of its time on that. */
-__attribute__((noinline)) static void glance(flow_loop_t *loop)
+FLOW_OUTLINE void glance(flow_loop_t *loop)
 {
     if (loop->watchdog)
         loop->watchdog(loop, false);
@@ -124,7 +124,7 @@ void flow_loop_unlock_and_wake(flow_loop_t *loop, flow_duration_t moment)
     atomic_fetch_sub_explicit(&loop->nudgers, 1, memory_order_release);
 }
 
-__attribute__((noinline)) static void post(flow_loop_t *loop, flow_task_t *task)
+FLOW_OUTLINE void post(flow_loop_t *loop, flow_task_t *task)
 {
     flow_spin_lock(&loop->lock);
     flow_tasks_push(&loop->mail, task);

@@ -55,18 +55,18 @@ flow_status_t flow_feed(flow_co_t *co, flow_channel_t **channel, flow_t *flow, s
         flow_unref(flow);
         return flow_fail(FLOW_EMISUSE, "flow_feed: `channel` is NULL: pass &self->channel");
     }
-    *channel = NULL;
+    flow_channel_t *made = NULL;
     flow_status_t status = flow_check_flow(flow, __func__);
     if (status == FLOW_OK)
         status = check_policy(overflow, __func__);
     if (status == FLOW_OK)
         status = flow_buffering_start(
             &(flow_buffering_t){.inner = flow, .capacity = capacity, .overflow = overflow}, flow,
-            channel, flow_scope_of(co), (flow_launch_options_t){.background = true}, __func__);
-    if (status != FLOW_OK) {
-        flow_channel_unref(*channel);
-        *channel = NULL;
-    }
+            &made, flow_scope_of(co), (flow_launch_options_t){.background = true}, __func__);
+    if (status == FLOW_OK)
+        *channel = made;
+    else
+        flow_channel_unref(made);
     flow_unref(flow);
     return status;
 }

@@ -31,7 +31,7 @@ flow_t *flow_callback_flow(const flow_type_t *type, flow_block_t producer)
 }
 
 /* The handler may be called after the wait has been cancelled, so it has a reference. */
-static void ring(void *bell, flow_status_t cause)
+static void ring(flow_status_t cause, void *bell)
 {
     (void)cause;
     flow_channel_close(bell, FLOW_OK);

@@ -95,7 +95,7 @@ static flow_status_t list_each(flow_stage_t *stage, void *item, void *out)
 
 /* ---- Zip ------------------------------------------------------------------------------------- */
 
-static void cut(void *cutoff, flow_status_t cause)
+static void cut(flow_status_t cause, void *cutoff)
 {
     (void)cause;
     flow_cutoff_cut(cutoff);

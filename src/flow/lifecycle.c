@@ -36,12 +36,13 @@ flow_t *flow_on_empty(flow_t *flow, flow_block_t action)
 
 /* ---- Catching -------------------------------------------------------------------------------- */
 
-flow_status_t flow_ending(flow_co_t *co)
+flow_status_t flow_upstream_outcome(flow_co_t *co)
 {
     const flow_ending_t *ending = flow_current_ending(co);
     if (!ending)
-        return flow_fail(FLOW_EMISUSE, "flow_ending: no flow has ended here: call it in a block of "
-                                       "flow_catch, flow_on_completion or flow_retry_when");
+        return flow_fail(FLOW_EMISUSE,
+                         "flow_upstream_outcome: no flow has ended here: call it in a block of "
+                         "flow_catch, flow_on_completion or flow_retry_when");
     return flow_cause_raise(ending->cause);
 }
 

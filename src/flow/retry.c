@@ -9,7 +9,7 @@
 #include <flow/time.h>
 #include <stdatomic.h>
 
-size_t flow_attempt(flow_co_t *co)
+size_t flow_retry_count(flow_co_t *co)
 {
     const flow_ending_t *ending = flow_current_ending(co);
     return ending ? ending->attempt : 0;
@@ -75,9 +75,9 @@ static flow_duration_t wait_before(const flow_backoff_options_t *options, size_t
 
 FLOW_FN(back_off, (size_t retries, flow_backoff_options_t options), ())
 {
-    size_t attempt = flow_attempt(co);
+    size_t attempt = flow_retry_count(co);
     if (attempt >= self->retries ||
-        (self->options.test && !self->options.test(flow_ending(co), self->options.arg)))
+        (self->options.test && !self->options.test(flow_upstream_outcome(co), self->options.arg)))
         FLOW_RETURN_BOOL(false);
     FLOW_AWAIT(flow_delay(co, wait_before(&self->options, attempt)));
     FLOW_RETURN_BOOL(true);

@@ -2,8 +2,8 @@
 #include "platform/compiler.h"
 
 /* Every item is copied, and only those that are kept are stepped over: no branch to mispredict. */
-__attribute__((always_inline)) static inline size_t
-compact(char *to, const char *from, const unsigned char *keep, size_t count, size_t size)
+FLOW_INLINE size_t compact(char *to, const char *from, const unsigned char *keep, size_t count,
+                           size_t size)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {

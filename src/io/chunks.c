@@ -125,7 +125,7 @@ static flow_status_t call_reader(void *arg)
 {
     reader_t *reader = arg;
     size_t size = 0, capacity = reader->chunker.chunk.size;
-    flow_status_t status = reader->read(reader->arg, reader->chunker.room, capacity, &size);
+    flow_status_t status = reader->read(reader->chunker.room, capacity, &size, reader->arg);
     if (status < 0 && reader->name)
         return flow_fail(status, "cannot read %s: %s", reader->name, flow_error_message(status));
     if (status < 0)

@@ -204,8 +204,8 @@ static flow_t *follow(const char *who, const char *path, const flow_follow_optio
                                  flow_block_own(block, copy, flow_io_release_text));
     if (!as_lines)
         return chunks;
-    return flow_lines(chunks,
-                      FLOW_OPTIONS(flow_line_options_t, .name = path, .limit = options.line_limit));
+    return flow_lines(
+        chunks, FLOW_OPTIONS(flow_line_options_t, .name = path, .max_length = options.max_length));
 }
 
 flow_t *flow_follow_chunks(const char *path, const flow_follow_options_t *options)

@@ -169,8 +169,8 @@ flow_t *flow_lines(flow_t *bytes, const flow_line_options_t *options)
     char *name = flow_text_copy(given.name ? given.name : __func__);
     if (!name)
         return flow_refuse(bytes, flow_raise(-ENOMEM));
-    flow_block_t block =
-        FLOW_BLOCK(emit_lines, .bytes = bytes, .splitter = {.name = name, .limit = given.limit});
+    flow_block_t block = FLOW_BLOCK(emit_lines, .bytes = bytes,
+                                    .splitter = {.name = name, .limit = given.max_length});
     return flow_operator(__func__, bytes, FLOW_TYPE(flow_bytes_t),
                          flow_block_own(block, name, flow_io_release_text));
 }

@@ -4,8 +4,6 @@
 #include <flow/base.h>
 #include <time.h>
 
-#define FLOW_MICROSECONDS(n) ((flow_duration_t)(n)*1000)
-
 flow_duration_t flow_clock_now(void);
 /* Whether `moment` has come. Cheaper than a reading while it is far off. */
 bool flow_clock_reached(flow_duration_t moment);

@@ -302,7 +302,7 @@ static void put(bin_t *bin, block_t *block)
     bin->room--;
 }
 
-__attribute__((noinline)) static void *alloc_slowly(size_t size)
+FLOW_OUTLINE void *alloc_slowly(size_t size)
 {
     if (!is_cached(size)) {
         if (size > PTRDIFF_MAX)
@@ -328,7 +328,7 @@ __attribute__((noinline)) static void *alloc_slowly(size_t size)
     return take(bin);
 }
 
-__attribute__((noinline)) static void free_slowly(void *block, size_t size)
+FLOW_OUTLINE void free_slowly(void *block, size_t size)
 {
     if (replacement.release) {
         replacement.release(block, flow_max(size, 1), replacement.arg);

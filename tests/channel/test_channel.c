@@ -321,7 +321,7 @@ TEST(undel_7_the_last_reference_drops_what_is_buffered)
     ck_assert_int_eq(items_alive(), 0);
 }
 
-static void trace_close(void *name, flow_status_t cause)
+static void trace_close(flow_status_t cause, void *name)
 {
     trace("%s:%s", (const char *)name, word_for(cause));
 }

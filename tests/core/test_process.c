@@ -58,7 +58,7 @@ static void rain_signals(void)
 {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
-    struct timespec period = flow_timespec(FLOW_MICROSECONDS(300));
+    struct timespec period = flow_timespec(FLOW_US(300));
     timer_t timer;
     ck_assert_int_eq(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
     ck_assert_int_eq(timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL), 0);

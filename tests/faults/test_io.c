@@ -124,7 +124,7 @@ TRIAL_FN(a_fifo_whose_writer_is_late, 1, flow_run_blocking, ())
 }
 FLOW_END
 
-static flow_status_t give_text(void *given, void *buffer, size_t capacity, size_t *size)
+static flow_status_t give_text(void *buffer, size_t capacity, size_t *size, void *given)
 {
     *size = *(bool *)given || capacity < sizeof text ? 0 : strlen(text);
     memcpy(buffer, text, *size);

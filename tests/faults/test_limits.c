@@ -47,8 +47,9 @@ FLOW_END
 
 FLOW_FN(read_one_line, (size_t most), ())
 {
-    FLOW_AWAIT(flow_drain(co, flow_lines(flow_file_chunks("/dev/zero", NULL),
-                                         FLOW_OPTIONS(flow_line_options_t, .limit = self->most))));
+    FLOW_AWAIT(
+        flow_drain(co, flow_lines(flow_file_chunks("/dev/zero", NULL),
+                                  FLOW_OPTIONS(flow_line_options_t, .max_length = self->most))));
 }
 FLOW_END
 

@@ -28,10 +28,10 @@ FLOW_DEFINE(story_block, (const char *words, bool unique), (int length, owned_t 
             }
             break;
         case '?':
-            trace("saw:%s", word_for(flow_ending(co)));
+            trace("saw:%s", word_for(flow_upstream_outcome(co)));
             break;
         case '^':
-            return flow_ending(co);
+            return flow_upstream_outcome(co);
         default:
             if (self->unique) {
                 self->sole = unique_new((int)strtol(self->words, NULL, 10));

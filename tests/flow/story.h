@@ -6,7 +6,7 @@
 /* The words of a story: `7` emits an item, `~10` sleeps for 10 ms, `!boom` fails with that message,
  * and `+word` traces the word. `[` has "end:ok" or the like traced in the cleanup, and `]` has
  * that take 5 ms and fail with "cleanup". A story that is a block of an operator may also use `?`,
- * which traces "saw:ok" or the like from flow_ending(), and `^`, which returns that. */
+ * which traces "saw:ok" or the like from flow_upstream_outcome(), and `^`, which returns that. */
 FLOW_DECLARE(story_block, (const char *words, bool unique));
 #define STORY(text) FLOW_BLOCK(story_block, .words = (text))
 /* Of owned_t, and of unique_t. */

@@ -120,7 +120,7 @@ FLOW_FLAT_MAP(members, flow_group_t, unique_t)
 
 FLOW_FN(once_more, (), ())
 {
-    FLOW_RETURN_BOOL(flow_attempt(co) == 0);
+    FLOW_RETURN_BOOL(flow_retry_count(co) == 0);
 }
 FLOW_END
 

@@ -175,10 +175,10 @@ TEST(flow_22_the_upstream_runs_once_more_than_there_are_retries)
 FLOW_FN(decide, (), (owned_t item))
 {
     SLEEP(10);
-    self->item = owned_new(100 + (int)flow_attempt(co));
+    self->item = owned_new(100 + (int)flow_retry_count(co));
     FLOW_EMIT(&self->item);
-    trace("saw:%s", word_for(flow_ending(co)));
-    FLOW_RETURN_BOOL(flow_attempt(co) < 1);
+    trace("saw:%s", word_for(flow_upstream_outcome(co)));
+    FLOW_RETURN_BOOL(flow_retry_count(co) < 1);
 }
 FLOW_END
 
@@ -192,8 +192,8 @@ TEST(flow_23_the_block_gets_the_failure_and_an_attempt_that_never_resets)
 
 SCENARIO(there_is_no_ending_outside_a_block, ())
 {
-    ck_assert_status(flow_ending(co), FLOW_EMISUSE);
-    ck_assert_uint_eq(flow_attempt(co), 0);
+    ck_assert_status(flow_upstream_outcome(co), FLOW_EMISUSE);
+    ck_assert_uint_eq(flow_retry_count(co), 0);
 }
 FLOW_END
 

@@ -69,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     flow_t *chunks = flow_build(FLOW_TYPE(flow_bytes_t),
                                 FLOW_BLOCK(emit_chunks, .plan = &plan, .data = text, .left = size));
     flow_status_t status = flow_for_each_blocking(
-        flow_lines(chunks, FLOW_OPTIONS(flow_line_options_t, .limit = plan.limit)), &compare,
+        flow_lines(chunks, FLOW_OPTIONS(flow_line_options_t, .max_length = plan.limit)), &compare,
         &judge);
     if (status == FLOW_OK) {
         assert(judge.model.at == judge.model.end ||

@@ -94,7 +94,7 @@ typedef struct {
     size_t last_size;
 } script_t;
 
-static flow_status_t read_script(void *arg, void *buffer, size_t capacity, size_t *size)
+static flow_status_t read_script(void *buffer, size_t capacity, size_t *size, void *arg)
 {
     script_t *script = arg;
     ck_assert(!pthread_equal(pthread_self(), script->collector));

@@ -20,7 +20,8 @@ static flow_t *lines_of(const char *text, size_t piece, size_t limit)
 {
     flow_t *pieces =
         flow_build(FLOW_TYPE(flow_bytes_t), FLOW_BLOCK(emit_pieces, .text = text, .piece = piece));
-    return flow_lines(pieces, FLOW_OPTIONS(flow_line_options_t, .name = "text", .limit = limit));
+    return flow_lines(pieces,
+                      FLOW_OPTIONS(flow_line_options_t, .name = "text", .max_length = limit));
 }
 
 static flow_status_t trace_all(flow_t *flow)

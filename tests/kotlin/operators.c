@@ -106,7 +106,7 @@ FLOW_END
 
 FLOW_FN(play_ending, (node_t *node, bool is_handler), ())
 {
-    flow_status_t ending = flow_ending(co);
+    flow_status_t ending = flow_upstream_outcome(co);
     log_word(self->node, word_for(ending));
     bool emits = ending == FLOW_OK || self->is_handler;
     PLAY(.base = emits ? 0 : 3, .voice = emits ? EMITS : IS_SILENT);
@@ -115,8 +115,8 @@ FLOW_END
 
 FLOW_FN(play_attempt, (node_t *node), ())
 {
-    PLAY(.from = 1, .base = (int)flow_attempt(co) + 3);
-    FLOW_RETURN_BOOL((int)flow_attempt(co) < self->node->args[0]);
+    PLAY(.from = 1, .base = (int)flow_retry_count(co) + 3);
+    FLOW_RETURN_BOOL((int)flow_retry_count(co) < self->node->args[0]);
 }
 FLOW_END
 
