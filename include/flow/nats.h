@@ -123,7 +123,9 @@ typedef struct {
     /** Where a message goes after `max_deliveries`; a stream must take this subject. NULL: it is
      * delivered again without end. */
     const char *dead_letter_subject;
-    size_t max_deliveries; /**< Needs `dead_letter_subject`; 0 means 5. */
+    /** Needs `dead_letter_subject`; 0 means 5. From its third delivery a message goes through the
+     * pipeline alone, so below 3, those that are dropped along with a bad one share its fate. */
+    size_t max_deliveries;
     /** Complete once the consumer has no message left, other than those that were emitted here. */
     bool until_drained;
 } flow_nats_source_options_t;

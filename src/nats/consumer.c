@@ -60,6 +60,8 @@ static const char *mismatch(const flow_nats_consumer_t *consumer, const jsConsum
     if (*consumer->dead_letter_subject && config->MaxDeliver > 0 &&
         (uint64_t)config->MaxDeliver <= consumer->max_deliveries)
         return "gives up on a message before it would become a dead letter";
+    if (config->MaxRequestExpires > 0 && config->MaxRequestExpires < FLOW_NATS_PULL_EXPIRY)
+        return "does not let a pull wait for a second";
     return NULL;
 }
 
@@ -69,10 +71,12 @@ static flow_status_t check_dead_letters(flow_nats_link_t *link,
     bool same_stream = false;
     flow_status_t status =
         flow_nats_find_stream(link, consumer->dead_letter_subject, consumer->stream, &same_stream);
-    if (status == FLOW_OK && same_stream && !*consumer->filter)
+    if (status == FLOW_OK && same_stream &&
+        flow_nats_matches(*consumer->filter ? consumer->filter : ">",
+                          consumer->dead_letter_subject))
         return flow_fail(FLOW_EMISUSE,
                          "dead letters to \"%s\" would come round again in the stream \"%s\": give "
-                         "them another stream, or the source a filter",
+                         "them another stream, or the source a filter that leaves them out",
                          consumer->dead_letter_subject, consumer->stream);
     return status;
 }

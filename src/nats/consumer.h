@@ -4,6 +4,8 @@
 #include "nats/link.h"
 #include "nats/names.h"
 
+#define FLOW_NATS_PULL_EXPIRY FLOW_SECONDS(1)
+
 /* A source's arguments as plain data. What was not given is empty, or has its default. */
 typedef struct {
     char stream[FLOW_NATS_NAME_SIZE], name[FLOW_NATS_NAME_SIZE];

@@ -56,3 +56,19 @@ flow_status_t flow_nats_copy_string(char *to, flow_nats_syntax_t syntax, const c
 {
     return flow_nats_copy_name(to, syntax, what, text, text ? strlen(text) : 0);
 }
+
+bool flow_nats_matches(const char *pattern, const char *subject)
+{
+    for (;; pattern++, subject++) {
+        size_t wanted = strcspn(pattern, "."), given = strcspn(subject, ".");
+        if (strcmp(pattern, ">") == 0)
+            return true;
+        if (!(wanted == 1 && *pattern == '*') &&
+            (wanted != given || memcmp(pattern, subject, given) != 0))
+            return false;
+        pattern += wanted;
+        subject += given;
+        if (!*pattern || !*subject)
+            return *pattern == *subject;
+    }
+}

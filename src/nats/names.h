@@ -20,4 +20,7 @@ flow_status_t flow_nats_copy_name(char *to, flow_nats_syntax_t syntax, const cha
 /* The same for a string. NULL counts as empty, which no syntax allows. */
 flow_status_t flow_nats_copy_string(char *to, flow_nats_syntax_t syntax, const char *what,
                                     const char *text);
+
+/* Whether a valid pattern matches a valid subject. */
+bool flow_nats_matches(const char *pattern, const char *subject);
 #endif

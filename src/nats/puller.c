@@ -5,7 +5,6 @@
 #include "platform/compiler.h"
 #include "platform/memory.h"
 
-#define PULL_EXPIRY FLOW_SECONDS(1)
 #define SILENCE FLOW_MS(1500) /* by then a pull has been answered, or was lost */
 #define PACE_PERIOD FLOW_MS(500)
 #define DRAIN_PAUSE FLOW_MS(20)
@@ -45,7 +44,8 @@ typedef struct {
     /* A suspect goes through the pipeline alone, so that its failure costs no other a delivery. */
     flow_nats_delivery_t *suspect;
     flow_duration_t holding_since; /* 0: not holding any back */
-    bool crowded;                  /* the pipeline keeps what it has until it gets more */
+    bool wary;    /* the last was one, and the next may be, so they are fetched singly too */
+    bool crowded; /* the pipeline keeps what it has until it gets more */
 
     /* Asking after the consumer. */
     bool in_doubt, may_be_drained;
@@ -270,7 +270,6 @@ static bool must_hold_back(puller_t *puller)
     return !puller->crowded;
 }
 
-/* What is left waiting makes the link's next wait end at once. */
 static flow_status_t hand_over(puller_t *puller)
 {
     flow_nats_handed_t batch[HANDED_AT_ONCE];
@@ -278,10 +277,8 @@ static flow_status_t hand_over(puller_t *puller)
     while (!must_hold_back(puller) && puller->waiting && !puller->waiting->dead &&
            count < HANDED_AT_ONCE) {
         batch[count] = next_waiting(puller);
-        if (is_suspect(puller, batch[count])) {
+        if ((puller->wary = is_suspect(puller, batch[count])))
             puller->suspect = batch[count];
-            puller->taken_before[0] = puller->taken_before[1] = puller->taken_seen;
-        }
         count++;
     }
     if (count)
@@ -313,7 +310,7 @@ static size_t window(puller_t *puller)
         puller->taken_before[0] = puller->taken_seen;
         puller->period_end = puller->link.now + PACE_PERIOD;
     }
-    size_t lately = puller->taken_seen - puller->taken_before[1];
+    size_t lately = puller->wary ? 0 : puller->taken_seen - puller->taken_before[1];
     return flow_min(flow_min(lately, PREFETCH_BYTES / (puller->largest + 1)) + 1,
                     puller->consumer.prefetch);
 }
@@ -340,7 +337,7 @@ static void pull(puller_t *puller)
     size_t batch = flow_min(room - used, most - in_flight);
     char request[80], reply[FLOW_NATS_REPLY_SIZE];
     int size = snprintf(request, sizeof request, "{\"batch\":%zu,\"expires\":%" PRId64 "}", batch,
-                        PULL_EXPIRY);
+                        FLOW_NATS_PULL_EXPIRY);
     flow_nats_reply_to(link, puller->next_pull++, reply);
     natsConnection_PublishRequest(link->connection, puller->consumer.pull_subject, reply, request,
                                   size);

@@ -213,9 +213,10 @@ static flow_status_t explain(const flow_nats_t *nats, natsStatus status)
         return flow_fail(-EACCES, "%s does not hold a user's JWT and seed",
                          nats->options.credentials_file);
     bool is_outage = atomic_load_explicit(&nats->reached, memory_order_relaxed);
+    bool hung_up = status == NATS_PROTOCOL_ERROR || status == NATS_IO_ERROR ||
+                   status == NATS_CONNECTION_CLOSED;
     /* In TLS 1.3, a server turns a certificate down only after the handshake has seemed to pass. */
-    if (nats->options.tls && !is_outage &&
-        (status == NATS_PROTOCOL_ERROR || status == NATS_IO_ERROR))
+    if (nats->options.tls && !is_outage && hung_up)
         return flow_fail(-EPROTO,
                          "the NATS server at %s hung up after the TLS handshake: it may "
                          "want a client certificate, or another",

@@ -5,6 +5,7 @@ PATH=$PATH:/usr/sbin
 unset "${!NATS_@}"
 # ThreadSanitizer would wait a second for the threads of the client each time.
 export TSAN_OPTIONS=atexit_sleep_ms=0
+python=$(python3 -c 'import sys; print(sys.executable)') # without a slow wrapper
 declare -A pids ports
 
 kill_all() {
@@ -42,12 +43,12 @@ start_server() {
 }
 
 # ask SERVER API [JSON] [FIELD]
-ask() { python3 -S "$top/tests/nats/ask.py" "${ports[$1]}" "${@:2}"; }
+ask() { "$python" -S "$top/tests/nats/ask.py" "${ports[$1]}" "${@:2}"; }
 
 # Starts the servers a, b and c as a cluster. Sets $url to all three.
 start_cluster() {
     local node routes all
-    read -ra routes < <(python3 -S "$top/tests/nats/ask.py" --ports 3)
+    read -ra routes < <("$python" -S "$top/tests/nats/ask.py" --ports 3)
     routes=("${routes[@]/#/nats://127.0.0.1:}")
     all=$(IFS=, && echo "${routes[*]}")
     for node in a b c; do

@@ -229,6 +229,21 @@ SERVER_SCENARIO(a_rejected_message_comes_max_deliveries_times, (flow_nats_messag
 }
 FLOW_END
 
+SERVER_SCENARIO(suspects_do_not_stall_a_pipeline_that_gathers_batches, (flow_list_t pair))
+{
+    fill(2);
+    FLOW_COLLECT(
+        flow_chunked(SOURCE("in", .dead_letter_subject = "out.dead", .max_deliveries = 1000,
+                            .ack_wait = FLOW_MS(200), .retry_delay = 1),
+                     2),
+        &self->pair) {
+        if (flow_nats_deliveries(&FLOW_LIST_ITEMS(flow_nats_message_t, &self->pair)->receipt) >= 3)
+            break;
+    }
+    ck_assert_int_eq(stored("out"), 0);
+}
+FLOW_END
+
 /* ---- Failures ---- */
 
 SERVER_SCENARIO(it_goes_on_after_a_restart, (int times[3]))
@@ -272,6 +287,11 @@ SERVER_SCENARIO(what_is_missing_or_does_not_suit_is_named, ())
     assert_message(-ENOENT, "the stream does not exist");
     EXPECT_REFUSAL(-ENOENT, WORKERS(.dead_letter_subject = "dead"), "takes the subject \"dead\"");
     EXPECT_REFUSAL(FLOW_EMISUSE, WORKERS(.dead_letter_subject = "in"), "would come round again");
+    EXPECT_REFUSAL(FLOW_EMISUSE,
+                   SOURCE("out", .filter = "out.*.>", .dead_letter_subject = "out.a.b"),
+                   "would come round again");
+    FLOW_AWAIT(flow_drain(co, SOURCE("out", .filter = "out.*", .dead_letter_subject = "out.a.b",
+                                     .until_drained = true)));
     api("CONSUMER.DURABLE.CREATE.in.workers", "{\"stream_name\":\"in\",\"config\":{\"durable_"
                                               "name\":\"workers\",\"ack_policy\":\"all\"}}");
     EXPECT_REFUSAL(FLOW_EMISUSE, WORKERS(), "does not acknowledge each message by itself");
