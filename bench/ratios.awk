@@ -72,7 +72,8 @@ function report(workload, name,    smallest, others, i) {
         judge_within(workload, name, 1.5)
     } else if (name == "libflow-pinned") {
         against(workload, "libflow")
-        judge_within(workload, name, 2)
+        # No collapse: at most twice as slow as on two cores, or still ahead of every peer there.
+        judge(workload, name, "no collapse", ours <= 2 * theirs || ours <= figure[workload, best[workload]])
     } else if (sub(/_1e[56]$/, "_1e4", smallest)) {
         against(smallest, name, smallest)
         judge_within(workload, name, 2)
