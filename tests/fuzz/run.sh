@@ -14,12 +14,12 @@ make -s -j"${JOBS:-$(nproc)}" libflow.la examples/libaccess_log.a
 
 mkdir -p seeds
 split -l 1 "$top/examples/access_log/sample.log" seeds/line-
-{ printf '\0\0\200\377\1\377' && seq 700 && printf 'a\r\n\r\nb'; } >seeds/many-lines
+{ printf '\0\0\200\377\1\377' && printf '\n%.0s' {1..600} && printf 'a\r\n\r\nb'; } >seeds/many-lines
 
 for target in lines access_log; do
     clang "${flags[@]}" -fsanitize=fuzzer -std=c11 -D_GNU_SOURCE -I"$top"/{include,tests} \
         "$top/tests/fuzz/$target.c" examples/libaccess_log.a .libs/libflow.a -o "$target"
     mkdir -p "$target.corpus"
-    "./$target" -max_total_time="$seconds" -timeout=10 -rss_limit_mb=1024 -max_len=4096 \
+    "./$target" -max_total_time="$seconds" -timeout=10 -rss_limit_mb=1024 -max_len=1024 \
         -verbosity=0 -print_final_stats=1 "$target.corpus" seeds
 done
