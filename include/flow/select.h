@@ -23,7 +23,7 @@ enum { FLOW_CASE_RECEIVE_ = 1 };
 /** Receives into `out`. A closed channel is ready, with its close status. NULL is never ready. */
 static inline flow_case_t flow_case_receive(flow_channel_t *channel, flow_slot_t out)
 {
-    flow_case_t what = {channel ? FLOW_CASE_RECEIVE_ : 0, channel, out, 0, 0};
+    flow_case_t what = {channel ? (unsigned)FLOW_CASE_RECEIVE_ : 0, channel, out, 0, 0};
     return what;
 }
 
