@@ -11,7 +11,8 @@ lib_LTLIBRARIES = libflow.la
 libflow_la_SOURCES =
 libflow_la_CPPFLAGS = -DFLOW_BUILDING_ -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include
 libflow_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden $(LIBRARY_CFLAGS)
-libflow_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(LIBRARY_LDFLAGS)
+libflow_la_LDFLAGS = $(ABI_LDFLAGS) $(FLOW_MAP)
+EXTRA_libflow_la_DEPENDENCIES = abi/libflow.map
 
 flowincludedir = $(includedir)/flow
 flowinclude_HEADERS =
@@ -30,6 +31,7 @@ CLEANFILES =
 
 TESTS = $(check_tests) $(dist_check_SCRIPTS)
 
+include abi/local.am
 include include/flow/local.am
 include src/platform/local.am
 include src/dispatch/local.am
@@ -45,6 +47,7 @@ include tools/local.am
 include tests/tools/local.am
 include tests/kotlin/local.am
 include tests/explore/local.am
+include tests/package/local.am
 include tests/ports/local.am
 include tests/fuzz/local.am
 include tests/coverage/local.am

@@ -44,6 +44,11 @@ FLOW_PROBE([LIBRARY_LDFLAGS], [-Wl,-Bsymbolic-functions])
 dnl Its threads and their destructors need its code even after a dlclose.
 FLOW_PROBE([LIBRARY_LDFLAGS], [-Wl,-z,nodelete])
 
+echo 'PROBE { global: main; };' >conftest.map
+FLOW_PROBE([VERSION_SCRIPT_PROBE], [-Wl,--version-script=conftest.map])
+AM_SUBST_NOTMAKE([VERSION_SCRIPT_PROBE])
+AM_CONDITIONAL([HAVE_VERSION_SCRIPT], [test -n "$VERSION_SCRIPT_PROBE"])
+
 AC_ARG_WITH([poller],
             [AS_HELP_STRING([--with-poller=epoll|poll],
                             [how to wait for descriptors @<:@epoll where there is one@:>@])],

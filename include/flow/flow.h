@@ -48,5 +48,6 @@
 #include <flow/time.h>
 #include <flow/transform.h>
 #include <flow/values.h>
+#include <flow/version.h>
 #include <flow/window.h>
 #endif

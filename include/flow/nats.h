@@ -21,7 +21,11 @@
 #define FLOW_NATS_H
 #include <flow/bytes.h>
 #include <flow/cold.h>
+#include <flow/version.h>
 FLOW_BEGIN_API_
+
+/** flow_version() for `libflow-nats`, which is released together with libflow. Any thread. */
+const char *flow_nats_version(void);
 
 /** @name Servers
  * @{ */
