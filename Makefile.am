@@ -45,6 +45,7 @@ include bench/local.am
 include doc/local.am
 include tools/local.am
 include tests/tools/local.am
+include tests/doc/local.am
 include tests/kotlin/local.am
 include tests/explore/local.am
 include tests/package/local.am

@@ -1,0 +1,204 @@
+/* Copies doc/operators.md from standard input to standard output, and fills each block that opens
+ * with "```marbles NAME..." with the diagrams of those rows. */
+#include "diagram.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct row {
+    const char *name, *expression;
+    flow_t *(*apply)(flow_t *a, flow_t *b);
+    const char *a, *b; /* the stories of the inputs that it has */
+    int busy;          /* the seconds that the collector takes over an item */
+    bool drawn;
+    struct row *next;
+} row_t;
+
+static row_t *rows;
+
+#define ROW(id, flow, ...)                                                                       \
+    static flow_t *apply_##id(flow_t *a, flow_t *b)                                              \
+    {                                                                                            \
+        (void)a, (void)b;                                                                        \
+        return flow;                                                                             \
+    }                                                                                            \
+    __attribute__((constructor)) static void add_##id(void)                                      \
+    {                                                                                            \
+        static row_t row = {.name = #id, .expression = #flow, .apply = apply_##id, __VA_ARGS__}; \
+        row.next = rows;                                                                         \
+        rows = &row;                                                                             \
+    }
+
+/* ---- Callbacks and blocks, which the page describes ---- */
+
+/* clang-format off */
+FLOW_MAP(times_ten, int64_t, int64_t) { *out = *item * 10; return FLOW_OK; }
+FLOW_MAP(itself, int64_t, int64_t) { *out = *item; return FLOW_OK; }
+FLOW_MAP(parity, int64_t, int64_t) { *out = *item % 2; return FLOW_OK; }
+FLOW_FILTER(is_odd, int64_t) { return *item % 2; }
+FLOW_FOLDER(add, int64_t, int64_t) { *total += *item; return FLOW_OK; }
+FLOW_COMBINER(digits, int64_t, int64_t, int64_t) { *out = *first * 10 + *second; return FLOW_OK; }
+/* clang-format on */
+
+static flow_t *watch_numbered(const char *word, int64_t number, flow_t *flow)
+{
+    char label[32];
+    snprintf(label, sizeof label, "%s %" PRId64, word, number);
+    return watch(label, flow);
+}
+
+FLOW_FLAT_MAP(inner, int64_t, int64_t)
+{
+    static const char *const stories[] = {"-1-1-1|", "-2-2-2|", "-3-3-3|"};
+    return watch_numbered("inner", *item, tell(stories[*item - 1]));
+}
+
+FLOW_FLAT_MAP(items_of, flow_group_t, int64_t)
+{
+    return watch_numbered("key", *FLOW_GROUP_KEY(int64_t, item), flow_ref(item->items));
+}
+
+FLOW_FN(wait_that_long, (), ())
+{
+    FLOW_AWAIT(flow_delay(co, FLOW_SECONDS(*FLOW_ITEM(int64_t))));
+    FLOW_EMIT(FLOW_ITEM(int64_t));
+}
+FLOW_END
+
+FLOW_FN(emit_zero, (), ())
+{
+    FLOW_EMIT(&(int64_t){0});
+}
+FLOW_END
+
+/* ---- The rows ---- */
+
+#define INT64 FLOW_TYPE(int64_t)
+
+ROW(range, flow_range(1, 4), .busy = 2)
+ROW(interval, flow_take(flow_interval(FLOW_SECONDS(1), FLOW_SECONDS(3)), 4), .busy = 0)
+
+ROW(map, flow_map(a, &times_ten, NULL), .a = "-1-2--3-|")
+ROW(filter, flow_filter(a, &is_odd, NULL), .a = "-1-2--3-|")
+ROW(transform, flow_transform(a, INT64, FLOW_BLOCK(wait_that_long)), .a = "-312|")
+ROW(scan, flow_scan(a, FLOW_ZERO_SEED, &add, NULL), .a = "-1-2--3-|")
+ROW(running_reduce, flow_running_reduce(a, &add, NULL), .a = "-1-2--3-|")
+
+ROW(take, flow_take(a, 2), .a = "-1-3-4-5-|")
+ROW(take_while, flow_take_while(a, &is_odd, NULL), .a = "-1-3-4-5-|")
+ROW(take_until, flow_take_until(a, b), .a = "-1-3-4-5-|", .b = "----0-|")
+ROW(drop, flow_drop(a, 1), .a = "-1-3-4-5-|")
+ROW(drop_while, flow_drop_while(a, &is_odd, NULL), .a = "-1-3-4-5-|")
+ROW(distinct, flow_distinct_until_changed(a), .a = "-11-22-1-|")
+
+ROW(unbuffered, a, .a = "-123|", .busy = 3)
+ROW(buffer, flow_buffer(a, FLOW_BUFFERED, FLOW_OVERFLOW_SUSPEND), .a = "-123|", .busy = 3)
+ROW(conflate, flow_conflate(a), .a = "-123|", .busy = 3)
+
+ROW(ordered, flow_concurrent_transform(a, INT64, 3, FLOW_ORDERED, FLOW_BLOCK(wait_that_long)),
+    .a = "-612|")
+ROW(unordered, flow_concurrent_transform(a, INT64, 3, FLOW_UNORDERED, FLOW_BLOCK(wait_that_long)),
+    .a = "-612|")
+ROW(transform_latest, flow_transform_latest(a, INT64, FLOW_BLOCK(wait_that_long)), .a = "-5-1--3|")
+
+ROW(flat_map_concat, flow_flat_map_concat(a, &inner, NULL), .a = "-12|")
+ROW(flat_map_merge, flow_flat_map_merge(a, 2, &inner, NULL), .a = "-1--2|")
+ROW(flat_map_latest, flow_flat_map_latest(a, &inner, NULL), .a = "-1---2|")
+
+ROW(concat, flow_concat(a, b), .a = "-1-2|", .b = "--7-8|")
+ROW(merge, flow_merge(a, b), .a = "-1-2---3-|", .b = "--7--8|")
+ROW(race, flow_race(a, b), .a = "---1-2|", .b = "--7--8-|")
+ROW(zip, flow_zip(a, b, &digits, NULL), .a = "-1---2-3-|", .b = "--7-8---|")
+ROW(combine, flow_combine(a, b, &digits, NULL), .a = "-1-2---3-|", .b = "--7--8|")
+ROW(with_latest_from, flow_with_latest_from(a, b, &digits, NULL), .a = "-1-2---3-|", .b = "--7--8|")
+
+ROW(debounce, flow_debounce(a, FLOW_SECONDS(2)), .a = "-123---4--5|")
+ROW(sample, flow_sample(a, FLOW_SECONDS(4)), .a = "-123-4---5-|")
+ROW(throttle_first, flow_throttle(a, FLOW_SECONDS(3), FLOW_THROTTLE_FIRST), .a = "-123----45--|")
+ROW(throttle_latest, flow_throttle(a, FLOW_SECONDS(3), FLOW_THROTTLE_LATEST), .a = "-123----45--|")
+ROW(timeout, flow_timeout(a, FLOW_SECONDS(3)), .a = "-1-2-----3|")
+
+ROW(chunked, flow_chunked(a, 2), .a = "-1-23-45-|")
+ROW(chunked_timeout, flow_chunked_timeout(a, 2, FLOW_SECONDS(2)), .a = "-12-3---4|")
+ROW(batch_ready, flow_batch_ready(a, 8), .a = "-123-4|", .busy = 3)
+ROW(window, flow_window(a, &itself, NULL, FLOW_OPTIONS(flow_window_options_t, .length = 4)),
+    .a = "-134-269|")
+ROW(group_by,
+    flow_flat_map_merge(flow_group_by(a, &parity, NULL, NULL), FLOW_UNLIMITED, &items_of, NULL),
+    .a = "-1-24-5-|")
+
+ROW(on_start, flow_on_start(a, FLOW_BLOCK(emit_zero)), .a = "--1-2-|")
+ROW(on_empty, flow_on_empty(a, FLOW_BLOCK(emit_zero)), .a = "------|")
+ROW(on_completion, flow_on_completion(a, FLOW_BLOCK(emit_zero)), .a = "--1-2-|")
+ROW(catch, flow_catch(a, FLOW_BLOCK(emit_zero)), .a = "--1-2-X")
+ROW(retry, flow_retry(a, 2, NULL, NULL), .a = "-1-X")
+ROW(backoff,
+    flow_retry_with_backoff(a, 2,
+                            FLOW_OPTIONS(flow_backoff_options_t, .first_delay = FLOW_SECONDS(1))),
+    .a = "-1-X")
+
+/* ---- The page ---- */
+
+static flow_t *input(const char *label, const char *story)
+{
+    return story ? watch(label, tell(story)) : NULL;
+}
+
+static flow_status_t draw_row(const char *name)
+{
+    row_t *row = rows;
+    while (row && strcmp(row->name, name) != 0)
+        row = row->next;
+    if (!row)
+        return flow_fail(FLOW_EMISUSE, "there is no row %s", name);
+    row->drawn = true;
+    printf("%s", row->expression);
+    if (row->busy)
+        printf(", with a collector that takes %d s over an item", row->busy);
+    putchar('\n');
+    return draw(watch("out", row->apply(input("a", row->a), input("b", row->b))), row->busy);
+}
+
+static flow_status_t draw_rows(char *names)
+{
+    flow_status_t status = FLOW_OK;
+    for (const char *name = strtok(names, " \n"); name && status == FLOW_OK;) {
+        status = draw_row(name);
+        name = strtok(NULL, " \n");
+        if (name)
+            putchar('\n');
+    }
+    return status;
+}
+
+static flow_status_t copy_page(void)
+{
+    static const char opening[] = "```marbles ";
+    flow_status_t status = FLOW_OK;
+    bool in_diagram = false;
+    char *line = NULL;
+    for (size_t size = 0; status == FLOW_OK && getline(&line, &size, stdin) >= 0;) {
+        if (in_diagram && strncmp(line, "```", 3) != 0)
+            continue;
+        fputs(line, stdout);
+        in_diagram = strncmp(line, opening, strlen(opening)) == 0;
+        if (in_diagram)
+            status = draw_rows(line + strlen(opening));
+    }
+    free(line);
+    return status;
+}
+
+int main(void)
+{
+    flow_status_t status = copy_page();
+    for (const row_t *row = rows; row && status == FLOW_OK; row = row->next)
+        if (!row->drawn)
+            status = flow_fail(FLOW_EMISUSE, "the page has no place for the row %s", row->name);
+    if (status == FLOW_OK && (fflush(stdout) != 0 || ferror(stdout) || ferror(stdin)))
+        status = flow_fail(FLOW_EUSER, "the page could not be copied");
+    if (status != FLOW_OK)
+        fprintf(stderr, "marbles: %s\n", flow_error_message(status));
+    return status != FLOW_OK;
+}

@@ -1,0 +1,87 @@
+"""Builds and runs each complete program of the README and the manual.
+
+usage: programs.py CC_AND_FLAGS... -- LIBRARIES...
+
+A program is a `c` block with a `main`. Of the blocks between it and the next `c` block, the first
+`input` is its standard input, and the first `text` is what it must print. It must pass flow-lint and
+succeed, also in the debug mode.
+"""
+import difflib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from typing import Iterator, List, NamedTuple, Optional
+
+from pages import TOP, blocks, pages
+
+
+class Program(NamedTuple):
+    place: str
+    source: str
+    input: str
+    output: Optional[str]
+
+
+class Failure(Exception):
+    pass
+
+
+def programs() -> Iterator[Program]:
+    for page in pages():
+        every = list(blocks(page))
+        for index, block in enumerate(every):
+            if block.language == "c" and re.search(r"\bmain\s*\(", block.text):
+                after = list(takewhile(lambda other: other.language != "c", every[index + 1 :]))
+                first = {other.language: other.text for other in reversed(after)}
+                place = f"{page.relative_to(TOP)}:{block.line}"
+                yield Program(place, block.text, first.get("input", ""), first.get("text"))
+
+
+def run(command: List[str], folder: str, given: str = "", debug: str = "0") -> str:
+    try:
+        done = subprocess.run(command, cwd=folder, input=given, capture_output=True, timeout=60,
+                              encoding="utf-8", env={**os.environ, "FLOW_DEBUG": debug})
+    except subprocess.TimeoutExpired as timeout:
+        raise Failure(str(timeout)) from timeout
+    if done.returncode != 0:
+        raise Failure(f"{' '.join(command)} gave {done.returncode}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def check(program: Program, compiler: List[str], libraries: List[str]) -> None:
+    include = f"-I{TOP}/include"
+    with tempfile.TemporaryDirectory() as folder:
+        with open(f"{folder}/program.c", "w", encoding="utf-8") as file:
+            file.write(program.source)
+        run([*compiler, include, "program.c", *libraries, "-o", "program"], folder)
+        run([sys.executable, f"{TOP}/tools/flow-lint.py", "program.c", "--", include], folder)
+        for debug in "01":
+            printed = run(["./program"], folder, program.input, debug)
+            if program.output not in (None, printed):
+                raise Failure("".join(difflib.unified_diff(
+                    program.output.splitlines(True), printed.splitlines(True),
+                    "the page", f"the run with FLOW_DEBUG={debug}")))
+
+
+def main() -> int:
+    divide = sys.argv.index("--")
+    found = list(programs())
+    failed = not found
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        checks = [pool.submit(check, each, sys.argv[1:divide], sys.argv[divide + 1 :]) for each in found]
+        for program, outcome in zip(found, checks):
+            try:
+                outcome.result()
+                print(f"ok {program.place}")
+            except Failure as failure:
+                print(f"not ok {program.place}: {failure}")
+                failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
