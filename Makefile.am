@@ -56,7 +56,7 @@ include tests/coverage/local.am
 # automake wants this outside the conditional.
 .PHONY: check-faults
 
-if HAVE_CHECK
+if CAN_TEST
 include tests/support/local.am
 include tests/platform/local.am
 include tests/dispatch/local.am
@@ -68,5 +68,6 @@ include tests/nats/local.am
 include tests/faults/local.am
 else
 check-local:
-	@echo 'The tests need Check (Debian package: check). Install it and configure again.' >&2; exit 1
+	@echo 'The tests need Check (Debian package: check) and the static libraries.' >&2
+	@echo 'Install it, and configure again without --disable-static.' >&2; exit 1
 endif

@@ -66,6 +66,8 @@ AS_IF([test $flow_found = no], [AC_MSG_NOTICE([$2 was not found, so $3 will not 
 AM_CONDITIONAL([HAVE_$1], [test $flow_found = yes])])
 
 FLOW_OPTIONAL([CHECK], [check >= 0.13], [the tests])
+dnl They call hidden functions, which only the static libraries offer.
+AM_CONDITIONAL([CAN_TEST], [test $flow_found = yes && test $enable_static = yes])
 FLOW_OPTIONAL([NATS], [libnats >= 3.4], [libflow-nats])
 FLOW_OPTIONAL([ZLIB], [zlib], [examples/logstats])
 FLOW_OPTIONAL([SQLITE], [sqlite3], [examples/ingest])

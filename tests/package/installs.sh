@@ -109,7 +109,7 @@ test_a_clone_installs_too() {
 test_distcheck_passes_with_one_test_program() {
     tar -xf "$tarball" --strip-components=1
     quietly ./configure
-    quietly make distcheck DISTCHECK_CONFIGURE_FLAGS='CFLAGS=-O0 --disable-static' check_DATA= \
+    quietly make distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0 check_DATA= \
         {TESTS,check_PROGRAMS}=tests/check_platform
     assert_contains log '# PASS:  1'
 }
