@@ -50,11 +50,13 @@ static inline void flow_prefetch(const void *at, size_t size)
         __builtin_prefetch((const char *)at + offset, 1);
 }
 
-/* Fills `*to` from a caller's struct that starts with its size and may be older, newer or NULL. */
+/* Fills `*to` from a caller's struct that starts with its size and may be older, newer or NULL.
+ * One that was made without FLOW_OPTIONS() says 0, and has the fields of the struct's first
+ * release. So the first struct to grow must pass that size here, to be read in place of `size`. */
 static inline void flow_read_options(void *to, size_t size, const void *from)
 {
     size_t given = from ? flow_min(*(const size_t *)from, size) : 0;
-    if (FLOW_LIKELY(given == size)) {
+    if (FLOW_LIKELY(given == size) || (from && !given)) {
         memcpy(to, from, size);
         return;
     }

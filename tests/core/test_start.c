@@ -207,3 +207,12 @@ SCENARIO(options_of_an_older_program_are_read_only_as_far_as_they_go, ())
     assert_trace("old/-/-");
 }
 FLOW_END
+
+SCENARIO(options_that_lack_their_size_still_count, ())
+{
+    flow_launch_options_t options = {.name = "plain"};
+    FLOW_CHECK(flow_launch(flow_scope_of(co), FLOW_BLOCK(tell_context), &options));
+    SETTLE();
+    assert_trace("plain/-/-");
+}
+FLOW_END
