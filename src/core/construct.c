@@ -113,7 +113,7 @@ typedef struct {
 
 static flow_status_t timed_out(flow_duration_t limit)
 {
-    return flow_fail(FLOW_ETIMEOUT, "timed out after %.15g ms", (double)limit / 1e6);
+    return flow_timed_out("timed out after", limit);
 }
 
 static void expire(flow_timer_t *timer, flow_tasks_t *woken)

@@ -1,4 +1,5 @@
 /* Operators that go by the clock, as rules for the pacer. */
+#include "core/time.h"
 #include "flow/pacer.h"
 #include "platform/clock.h"
 #include <flow/rate.h>
@@ -127,8 +128,7 @@ flow_t *flow_throttle(flow_t *flow, flow_duration_t period, flow_throttle_t mode
 
 static flow_status_t timed_out(flow_duration_t limit)
 {
-    return flow_fail(FLOW_ETIMEOUT, "flow_timeout: no item came within %g ms",
-                     (double)limit / (double)FLOW_MS(1));
+    return flow_timed_out("flow_timeout: no item came within", limit);
 }
 
 static flow_status_t stop(flow_pacer_t *pacer)

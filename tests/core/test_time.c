@@ -49,6 +49,17 @@ SCENARIO(time_2_a_timeout_is_raised_after_cleanup, (flow_status_t status))
 }
 FLOW_END
 
+SCENARIO(a_limit_that_lacks_its_unit_is_told_in_nanoseconds, (flow_status_t status))
+{
+    FLOW_CATCHING(&self->status) {
+        FLOW_WITH_TIMEOUT(5) {
+            FLOW_AWAIT(flow_await_cancellation(co));
+        }
+    }
+    assert_message(FLOW_ETIMEOUT, "timed out after 5 ns");
+}
+FLOW_END
+
 SCENARIO_LOOP(time_3_without_time_the_body_does_not_run, 2, (flow_status_t status))
 {
     FLOW_CATCHING(&self->status) {
