@@ -16,9 +16,16 @@ flow_shared_t *flow_shared_new(const flow_type_t *type, const flow_shared_option
 
 /* ---- Emitting -------------------------------------------------------------------------------- */
 
+/* What returned the NULL said why, which is likely to be the message that this one replaces. */
 flow_status_t flow_hub_missing(const char *who)
 {
-    return flow_fail(FLOW_EMISUSE, "%s: the hot flow is NULL: check what made it", who);
+    static const char problem[] = ": the hot flow is NULL: check what made it";
+    const char *last = flow_last_message();
+    const char *again = last ? strstr(last, problem) : NULL;
+    if (again)
+        return flow_fail(FLOW_EMISUSE, "%s%s", who, again);
+    return flow_fail(FLOW_EMISUSE, "%s%s%s%s", who, problem, last ? "; the last failure was: " : "",
+                     last ? last : "");
 }
 
 flow_status_t flow_hub_check_writable(const flow_shared_t *hub, const char *who)

@@ -174,9 +174,20 @@ static flow_status_t receive(flow_cause_t cause)
 }
 
 /* Borrowed. */
+static flow_cause_t last_received(void)
+{
+    return flow_received_cause ? *flow_received_cause : thread_cause;
+}
+
+const char *flow_last_message(void)
+{
+    return attached_message(last_received());
+}
+
+/* Borrowed. */
 static flow_cause_t received(flow_status_t status)
 {
-    flow_cause_t last = flow_received_cause ? *flow_received_cause : thread_cause;
+    flow_cause_t last = last_received();
     return flow_cause_status(last) == status ? last : flow_cause_bare(status);
 }
 

@@ -32,6 +32,8 @@ static inline void flow_cause_clear(flow_cause_t *cause)
 
 /* A new reference to `status`, with its message if it is the failure last received here. */
 flow_cause_t flow_cause_capture(flow_status_t status);
+/* The message of the failure last received here, whatever its status; NULL if it has none. */
+const char *flow_last_message(void);
 /* Makes `cause`, which is borrowed, the failure last received here. Returns its status. */
 flow_status_t flow_cause_raise(flow_cause_t cause);
 /* The same, but takes `cause`. A failure is captured while users' callbacks run, since a call of

@@ -150,6 +150,19 @@ SCENARIO(a_derived_state_is_never_stale_or_half_updated,
 }
 FLOW_END
 
+TEST(a_state_that_could_not_be_made_tells_why_when_it_is_used)
+{
+    flow_state_t *state = flow_state_new(FLOW_TYPE(unique_t), FLOW_SLOT(&(unique_t){0}), NULL);
+    flow_state_t *derived = flow_state_map(state, &increment, NULL);
+    ck_assert_status(flow_state_set(derived, FLOW_SLOT(&(int){0})), FLOW_EMISUSE);
+    assert_message(FLOW_EMISUSE, "flow_state_set: the hot flow is NULL");
+    assert_message(FLOW_EMISUSE, "unique_t is move-only");
+
+    size_t length = strlen(flow_error_message(FLOW_EMISUSE));
+    ck_assert_status(flow_state_set(derived, FLOW_SLOT(&(int){0})), FLOW_EMISUSE);
+    ck_assert_uint_eq(strlen(flow_error_message(FLOW_EMISUSE)), length);
+}
+
 TEST(too_many_derived_states_are_refused)
 {
     ck_assert_ok(flow_limit_set(FLOW_LIMIT_DERIVED_STATES, 10));
