@@ -20,6 +20,18 @@ static flow_frame_t *push_producer(flow_co_t *co, const flow_t *node, const flow
 
 /* ---- Collections ----------------------------------------------------------------------------- */
 
+static flow_collection_t *collection_below(const flow_frame_t *frame)
+{
+    return frame->env ? flow_collection_of(frame->env->sink) : NULL;
+}
+
+/* The one that its items are for, or NULL. */
+static flow_collection_t *next_of(const flow_collection_t *collection)
+{
+    const flow_frame_t *frame = collection->frame;
+    return flow_frame_is(frame, FLOW_FRAME_MUTE) ? NULL : collection_below(frame);
+}
+
 static flow_status_t collection_step(flow_co_t *co, flow_frame_t *frame, void *self,
                                      flow_status_t status)
 {
@@ -84,6 +96,11 @@ static flow_status_t collect(flow_co_t *co, flow_t *flow, flow_outlet_t outlet, 
     collection->env = (flow_env_t){.sink = &collection->sink};
     collection->failure = (flow_cause_t){0};
     collection->leaving = FLOW_OK;
+    const flow_collection_t *next = next_of(collection);
+    collection->last = next ? next->last : collection;
+    collection->endings = 1;
+    collection->decided_at = 0;
+    collection->ended = false;
 
     flow_status_t status = flow_fusion_begin(&collection->fusion);
     if (status == FLOW_OK && !collection->fusion.stopped) {
@@ -240,28 +257,41 @@ flow_op_t flow_emit_all(flow_co_t *co, flow_t *flow)
 
 /* ---- What a producer may ask ----------------------------------------------------------------- */
 
-static flow_collection_t *collection_below(const flow_frame_t *frame)
-{
-    return frame->env ? flow_collection_of(frame->env->sink) : NULL;
-}
-
 bool flow_collector_takes_spans(flow_co_t *co)
 {
     const flow_collection_t *collection = collection_below(co->top);
     return collection && collection->takes_spans;
 }
 
+/* The nearest that has failed, or else the farthest that has stopped. Those on the way remember the
+ * answer, since in a long chain each of them is about to be asked. */
+static const flow_collection_t *find_decider(flow_collection_t *first)
+{
+    const size_t now = first->last->endings;
+    flow_collection_t *decider = NULL, *at = first;
+    for (; at && at->decided_at != now; at = next_of(at)) {
+        if (at->ended && at->producer)
+            decider = at;
+        if (flow_cause_is_set(at->failure))
+            break;
+    }
+    if (at && at->decided_at == now && at->decider)
+        decider = at->decider;
+    for (flow_collection_t *passed = first; passed != at; passed = next_of(passed)) {
+        passed->decider = decider;
+        passed->decided_at = now;
+        if (passed == decider)
+            decider = NULL;
+    }
+    return first == at ? decider : first->decider;
+}
+
 flow_status_t flow_downstream_outcome(flow_co_t *co)
 {
-    flow_status_t status = FLOW_OK;
-    for (flow_collection_t *collection = collection_below(co->top); collection;
-         collection = collection_below(collection->frame)) {
-        if (flow_cause_is_set(collection->failure))
-            return flow_cause_raise(collection->failure);
-        if (collection->fusion.stopped && collection->producer)
-            status = FLOW_ECANCELLED;
-        if (flow_frame_is(collection->frame, FLOW_FRAME_MUTE))
-            break; /* what it collects is not for the next one */
-    }
-    return status;
+    flow_collection_t *first = collection_below(co->top);
+    const flow_collection_t *decider = first ? find_decider(first) : NULL;
+    if (!decider)
+        return FLOW_OK;
+    return flow_cause_is_set(decider->failure) ? flow_cause_raise(decider->failure)
+                                               : FLOW_ECANCELLED;
 }

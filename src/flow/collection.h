@@ -27,7 +27,7 @@ typedef struct {
     bool one_by_one; /* a span body that may wait between its items */
 } flow_outlet_t;
 
-typedef struct {
+typedef struct flow_collection {
     flow_sink_t sink;
     flow_fusion_t fusion;
     flow_outlet_t outlet;
@@ -38,6 +38,12 @@ typedef struct {
     flow_env_t env;         /* the producer's */
     flow_cause_t failure;   /* downstream */
     flow_status_t leaving;  /* how the body was left, if it was */
+
+    /* Of this and those that it emits to: the last, which counts their stops and failures; and the
+     * one whose stop or failure was found to decide when that count was `decided_at`. */
+    struct flow_collection *last, *decider;
+    size_t endings, decided_at;
+    bool ended; /* and has been counted */
 
     /* The emit that is under way. */
     flow_run_t waiting; /* not yet cut into spans */

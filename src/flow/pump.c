@@ -19,6 +19,9 @@ static flow_status_t settle(flow_co_t *co, flow_collection_t *collection, flow_s
     flow_frame_t *producer = collection->producer;
     if (!producer || !(fusion->stopped || flow_is_failure(status)))
         return status;
+    if (!collection->ended || flow_is_failure(status))
+        collection->last->endings++;
+    collection->ended = true;
     if (!producer->scope)
         flow_scope_attach(co, producer, &collection->scope, 0);
     fusion->stopped = true;

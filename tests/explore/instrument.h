@@ -16,7 +16,6 @@
 #define pthread_create sim_create
 #define pthread_join sim_join
 #define pthread_self sim_self
-#define __builtin_thread_pointer() ((void *)(sim_self() << 12))
 #define pthread_once sim_once
 #define pthread_atfork(before, in_parent, in_child) sim_atfork(before, in_parent, in_child)
 #define pthread_mutex_lock sim_mutex_lock
@@ -27,7 +26,6 @@
 #define pthread_sigmask(how, set, before) ((void)(set), (void)(before))
 #define clock_gettime sim_clock_gettime
 #define sched_yield sim_yield
-#define syscall sim_syscall
 
 /* GCC leaves these to the sanitizer's run time. */
 void *__tsan_memmove(void *to, const void *from, size_t size);

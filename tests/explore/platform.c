@@ -4,9 +4,6 @@
 #include "platform/park.h"
 #include "platform/spin.h"
 #include "platform/thread.h"
-#include <limits.h>
-#include <stdarg.h>
-#include <sys/syscall.h>
 
 int sim_clock_gettime(clockid_t ignored, struct timespec *now)
 {
@@ -49,17 +46,6 @@ bool flow_linger(flow_vigil_t *vigil, int64_t pause)
 size_t flow_core_count(void)
 {
     return 2;
-}
-
-long sim_syscall(long number, ...)
-{
-    va_list arguments;
-    va_start(arguments, number);
-    bool is_query = va_arg(arguments, int) == 0;
-    va_end(arguments);
-    EXPECT(number == SYS_membarrier);
-    sim_step(NULL);
-    return is_query ? INT_MAX : 0;
 }
 
 int sim_once(pthread_once_t *once, void (*set_up)(void))

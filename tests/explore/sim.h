@@ -47,8 +47,6 @@ int sim_join(pthread_t thread, void **ignored);
 pthread_t sim_self(void);
 int sim_once(pthread_once_t *once, void (*set_up)(void));
 int sim_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
-/* Only the barrier across threads, which has nothing to do here. */
-long sim_syscall(long number, ...);
 int sim_mutex_lock(pthread_mutex_t *mutex);
 int sim_mutex_unlock(pthread_mutex_t *mutex);
 int sim_key_create(pthread_key_t *key, void (*destructor)(void *));

@@ -354,7 +354,7 @@ static flow_t *lengthen(flow_t *flow, int kind)
     case 4:
         return flow_combine(flow, story("2"), &first_owned, NULL);
     case 5:
-        return flow_on_completion(flow, STORY(""));
+        return flow_take(flow_on_completion(flow, STORY("")), 1);
     case 6:
         return flow_timeout(flow, FLOW_SECONDS(1));
     default:
