@@ -50,9 +50,11 @@ static inline FLOW_SUSPENDS flow_op_of(flow_status_t status)
  * zero; every variable that lives across a suspension must be one. The function returns a status,
  * and falling off its end is `return FLOW_OK`. */
 #define FLOW_FN(name, args, locals) FLOW_FN_(name, args, locals)
-/** Declares a function that FLOW_DEFINE() defines: for a header, or for mutual recursion. */
+/** Declares a function that FLOW_DEFINE() defines: for a header, or for mutual recursion. It is for
+ * C only. */
 #define FLOW_DECLARE(name, args) FLOW_DECLARE_(name, args)
-/** Like FLOW_FN(), for a function that FLOW_DECLARE() declared with the same arguments. */
+/** Like FLOW_FN(), for a function that FLOW_DECLARE() declared with the same arguments, in
+ * the same order: the compiler checks only their total size. */
 #define FLOW_DEFINE(name, args, locals) FLOW_DEFINE_(, name, args, locals)
 /** Ends the definition of a suspending function. */
 #define FLOW_END FLOW_END_
@@ -85,7 +87,7 @@ typedef struct {
     void (*release_)(void *); /**< Private. */
 } flow_block_t;
 
-/** `FLOW_BLOCK(worker, .id = 1)`. Arguments that are not named are zero. */
+/** `FLOW_BLOCK(worker, .id = 1)`. Arguments are given by name, and the others are zero. */
 #define FLOW_BLOCK(...) FLOW_BLOCK_(__VA_ARGS__, )
 
 /** The block of a function written by hand. `args` points to `fn->args_size` bytes, or is NULL for
@@ -186,7 +188,8 @@ FLOW_SUSPENDS flow_emit_many(flow_co_t *co, flow_slot_t first, size_t count);
 /** In a block that an operator runs per item: that item, which is lent until the block ends. NULL
  * if there is none, or if its size is not `size`. */
 void *flow_item(flow_co_t *co, size_t size);
-/** flow_item() as a `T *`. */
+/** flow_item() as a `T *`. Only the size is checked: the items of flow_range() are `int64_t`s, for
+ * which `FLOW_ITEM(int)` is NULL. */
 #define FLOW_ITEM(T) ((T *)flow_item(co, sizeof(T)))
 
 /** @}

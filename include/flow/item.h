@@ -24,7 +24,7 @@ struct flow_type {
     void (*drop)(const flow_type_t *, void *item);
     /** Makes `to` an independent copy. NULL: bytes are copied, or with a `drop`, move-only. */
     flow_status_t (*copy)(const flow_type_t *, void *to, const void *from);
-    /** Whether two items are equal. NULL: their bytes are compared. */
+    /** Whether two items are equal. NULL: their bytes are compared, padding and pointers too. */
     bool (*equal)(const flow_type_t *, const void *a, const void *b);
     /** A hash on which equal items agree. NULL: their bytes are hashed. */
     uint64_t (*hash)(const flow_type_t *, const void *item);
@@ -32,7 +32,9 @@ struct flow_type {
 
 /** Describes a typedef, once, in a header if need be:
  * `FLOW_DEFINE_TYPE(request_t, .drop = request_drop);`. `int`, `long`, `int64_t`, `uint64_t`,
- * `size_t`, `double` and the library's own item types are described already. */
+ * `size_t`, `double` and the library's own item types are described already. A pointer or a type of
+ * several words needs a typedef first. It is for C only, so a header that C++ includes too puts it
+ * under `#ifndef __cplusplus`. */
 #define FLOW_DEFINE_TYPE(...) FLOW_DEFINE_TYPE_(__VA_ARGS__, )
 /** The description of the typedef `T`. */
 #define FLOW_TYPE(T) (&FLOW_PASTE_(flow_type_, T))

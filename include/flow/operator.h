@@ -58,7 +58,8 @@ typedef struct {
     const flow_type_t *holds;
     /** Called before the upstream starts, which #FLOW_STOP or a failure prevents. */
     flow_status_t (*begin)(flow_stage_t *stage);
-    /** Called for each item, like a mapper: `item` is lent and `out` starts as zero. */
+    /** Called for each item, like a mapper: `item` is lent and `out` starts as zero. If the
+     * option `out` is NULL, so is the argument: change the item in place. */
     flow_status_t (*each)(flow_stage_t *stage, void *item, void *out);
     /** Called once the upstream has completed, unless this stage or a later one has ended the flow.
      * Returns #FLOW_SKIP for no output, #FLOW_LAST for one, or #FLOW_OK for one and another
@@ -82,7 +83,8 @@ flow_t *flow_stage(const char *name, flow_t *flow, const flow_stage_options_t *o
 /** flow_build() for a source that has a `name` of its own. */
 flow_t *flow_source(const char *name, const flow_type_t *type, flow_block_t producer);
 /** Like flow_source(), and the result keeps `upstream` alive. So `producer` may have that, and
- * whatever it owns, among its arguments, and collect a flow_ref() of it. */
+ * whatever it owns, among its arguments, and collect a flow_ref() of it. Collecting
+ * `upstream` itself would give up the result's reference. */
 flow_t *flow_operator(const char *name, flow_t *upstream, const flow_type_t *out,
                       flow_block_t producer);
 /** Has the producer of `flow`, which flow_source() or flow_operator() has just returned, run like
@@ -91,7 +93,8 @@ flow_t *flow_operator(const char *name, flow_t *upstream, const flow_type_t *out
  * buffered is delivered and the producer is then cancelled. */
 flow_t *flow_concurrent(flow_t *flow);
 
-/** flow_collect() for items of any type: `*item` is set to a slot of the collection's own. */
+/** flow_collect() for items of any type: `*item` is set to a slot of the collection's own, which
+ * FLOW_FORWARD() passes on. */
 FLOW_SUSPENDS flow_collect_any(flow_co_t *co, flow_t *flow, flow_slot_t *item, flow_body_t body);
 /** `FLOW_COLLECT_ANY(flow_ref(self->upstream), &self->item) { body }` */
 #define FLOW_COLLECT_ANY(flow, item) FLOW_FOR(flow_collect_any, flow, item)

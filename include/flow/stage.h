@@ -7,6 +7,7 @@
  *
  * Each macro defines a `static` constant, whose address operators take together with the `arg` to
  * pass on. The item is lent: what the callback leaves in it is dropped, and FLOW_MOVE() keeps it.
+ * `arg` is used for as long as the flow lasts, so in a coroutine it points into `self` or the heap.
  * A mapper or a consumer returns #FLOW_OK, #FLOW_SKIP, #FLOW_STOP, #FLOW_LAST or a failure.
  *
  * A *pure* callback has no side effects, cannot fail, and is safe on items that are never

@@ -30,7 +30,8 @@ enum {
 
 /** Returns `status`, and attaches a `printf`-style message that travels with it through scopes,
  * jobs, channels and flows. Any thread may call it, callbacks too. The arguments may include the
- * message that it replaces. Without memory the status travels alone. */
+ * message that it replaces. Without memory the status travels alone, and so does one that is not
+ * negative: write `-errno`. */
 flow_status_t flow_fail(flow_status_t status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -8,7 +8,8 @@ FLOW_BEGIN_API_
 
 /** Completes at once. */
 flow_t *flow_empty(const flow_type_t *type);
-/** Like flow_from_array(), but it takes the items, even if it fails, unless for a bad `type`. */
+/** Like flow_from_array(), but it takes the items, even if it fails, unless for a bad `type`.
+ * Each collection still emits copies, so a move-only type is #FLOW_ETYPE. */
 flow_t *flow_of(const flow_type_t *type, void *items, size_t count);
 /** `FLOW_OF(int, 1, 2, 3)` */
 #define FLOW_OF(T, ...) \
