@@ -22,6 +22,9 @@ import sys
 OUR_LABEL = re.compile(r"flow_at_\d+")
 # Functions that fill their first argument without reading it.
 FILLERS = {"memset", "snprintf", "sprintf", "strcpy", "vsnprintf"}
+# The library's functions that return one of these keep a `void *` for later, but for the exceptions.
+KEEPERS = {"flow_t *", "flow_state_t *", "flow_op_t"}
+NOT_KEEPERS = {"flow_of", "flow_suspend"}
 LOOPS = {"ForStmt", "WhileStmt", "DoStmt"}
 
 
@@ -372,6 +375,8 @@ class Shape:
             kept = children(node)
         elif kind(node) == "CallExpr" and type_of(node) == "flow_op_t" and not awaited:
             yield node, "not-awaited", f"{callee(node)} may suspend: put it inside FLOW_AWAIT"
+        elif kind(node) == "CallExpr" and keeps_its_arg(node):
+            kept = [argument for argument in children(node) if type_of(argument) == "void *"]
         if any(map(self.points_to_stack, kept)):
             remedy = "point into `self` or the heap, and keep a block with flow_block_clone"
             yield node, "stack-address", f"a suspension unwinds the address kept here: {remedy}"
@@ -400,6 +405,11 @@ class Shape:
             or (kind(value) == "CallExpr" and callee(value) == "flow_block_own")
         )
         return passes_on and any(map(self.points_to_stack, children(value)))
+
+
+def keeps_its_arg(call):
+    name = callee(call)
+    return name.startswith("flow_") and type_of(call) in KEEPERS and name not in NOT_KEEPERS
 
 
 def in_self(place):

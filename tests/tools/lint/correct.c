@@ -122,6 +122,16 @@ past:
 }
 FLOW_END
 
+FLOW_FN(used_at_once, (flow_state_t * state, const flow_mapper_t *mapper), (int factor))
+{
+    int local = 1;
+    FLOW_CHECK(flow_state_update(self->state, self->mapper, &local));
+    flow_unref(flow_from_array(FLOW_TYPE(int), &local, 1));
+    flow_unref(flow_map(FLOW_OF(int, 1, 2), self->mapper, &self->factor));
+    FLOW_AWAIT(flow_suspend(co, NULL, NULL, &local));
+}
+FLOW_END
+
 FLOW_FN(allowed, (), ())
 {
     int value = 1;

@@ -114,6 +114,15 @@ FLOW_FN(addresses, (), (int *pointer, const char *text, pair_t pair, flow_block_
 }
 FLOW_END
 
+FLOW_FN(callback_arguments, (flow_t * flow, flow_state_t *state, const flow_mapper_t *mapper), ())
+{
+    int local = 1;
+    self->flow = flow_map(self->flow, self->mapper, &local);         /* stack-address */
+    self->state = flow_state_map(self->state, self->mapper, &local); /* stack-address */
+    FLOW_AWAIT(flow_for_each(co, self->flow, NULL, &(int){1}));      /* stack-address */
+}
+FLOW_END
+
 FLOW_FN(jumps, (int which), ())
 {
     if (self->which)
