@@ -161,7 +161,7 @@ flow_status_t flow_check_near_output(const void *at, const char *who)
     if ((uintptr_t)at < (uintptr_t)__builtin_frame_address(0))
         return FLOW_OK;
     return flow_fail(FLOW_EMISUSE,
-                     "%s: this is used after the call has suspended, but lies on the "
+                     "%s: an argument is used after the call has suspended, but lies on the "
                      "C stack: keep it in self or on the heap",
                      who);
 }

@@ -29,7 +29,7 @@ FLOW_END
 TEST(an_output_on_the_c_stack_is_refused_although_the_call_would_not_wait)
 {
     assert_refused(FLOW_BLOCK(output_on_the_stack), FLOW_EMISUSE,
-                   "flow_call_into: this is used after");
+                   "flow_call_into: an argument is used after");
     assert_message(FLOW_EMISUSE, "keep it in self");
 }
 
