@@ -6,8 +6,10 @@
  * sibling that the worker is running. */
 #include "core/job.h"
 #include "dispatch/pool.h"
+#include "platform/limits.h"
 
-enum { BATCH = 64 };
+/* Children that are kept still count towards FLOW_LIMIT_CHILDREN, so under a low one none is. */
+enum { BATCH = 64, LOW_LIMIT = 1000000 };
 
 static FLOW_THREAD_LOCAL struct {
     flow_co_t *newcomer; /* in its first turn, straight from the pool */
@@ -71,6 +73,8 @@ void flow_job_first_turn(flow_co_t *co, void (*begin)(flow_task_t *))
 bool flow_job_leave_later(flow_co_t *co, flow_tasks_t *woken)
 {
     if (co != kept.newcomer || co->job.details || co->job.cancelled)
+        return false;
+    if (!kept.count && flow_limit(FLOW_LIMIT_CHILDREN) < LOW_LIMIT)
         return false;
     kept.parent = co->job.parent;
     flow_tasks_push(&kept.ended, &co->task);
