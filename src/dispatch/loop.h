@@ -69,6 +69,33 @@ static inline flow_watches_t *flow_loop_watches(flow_loop_t *loop)
     return atomic_load_explicit(&loop->watches, memory_order_acquire);
 }
 
+static inline bool flow_loop_is_watching(flow_loop_t *loop)
+{
+    flow_watches_t *watches = flow_loop_watches(loop);
+    return watches && flow_watches_pending(watches);
+}
+
+static inline flow_duration_t flow_loop_next_due(flow_loop_t *loop)
+{
+    return atomic_load_explicit(&loop->next_due, memory_order_relaxed);
+}
+
+/* What a thread was doing before it began to run a loop. */
+typedef struct {
+    flow_loop_t *loop;
+    flow_tasks_t *unconfined;
+} flow_loop_outer_t;
+
+/* The three calls after these two are made between them. */
+flow_loop_outer_t flow_loop_enter(flow_loop_t *loop);
+void flow_loop_leave(flow_loop_outer_t outer);
+/* Queues the tasks of descriptors that are ready within `span`. */
+void flow_loop_poll(flow_loop_t *loop, flow_duration_t span);
+/* How every step begins. True if that was the whole of it. */
+bool flow_loop_begin_step(flow_loop_t *loop);
+/* VT-1: runs one event that is due by `limit`, which is not in the past. False if there is none. */
+bool flow_loop_step_virtual(flow_loop_t *loop, flow_duration_t limit);
+
 /* The loop that keeps the time of `dispatcher`; the shared one is started if need be. */
 flow_status_t flow_loop_of(flow_dispatcher_t *dispatcher, flow_loop_t **loop);
 /* Releases the lock, and wakes the loop if it would sleep past `moment`. The loop may end as soon

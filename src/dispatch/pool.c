@@ -32,8 +32,8 @@ enum {
     SLOT_STREAK = 32,       /* tasks from the slot in a row, before the queue has its turn */
     SHARED_EVERY = 61,      /* tasks between looks at the shared queue */
     SEARCH_PAUSE_NS = 3000, /* lets a batch build up, and a slot's owner get to it */
-    RAID_EVERY_NS = 7000,
-    GLANCE_NS = 100,
+    RAID_EVERY_NS = 7000,   /* between one thief's thefts from other workers' queues */
+    GLANCE_NS = 100,        /* between a searcher's looks at the shared queue */
     NAP_NS = 200000
 };
 
@@ -45,8 +45,8 @@ typedef struct {
     atomic_uint turns;         /* tasks begun */
     unsigned streak;
     flow_duration_t next_raid;
-    void (*watched)(flow_task_t *task);
-    void (*end_of_run)(void); /* NULL unless a run of tasks is being watched */
+    void (*watched)(flow_task_t *task); /* see flow_pool_watch_run() */
+    void (*end_of_run)(void);           /* NULL unless a run of tasks is being watched */
     pool_t *pool;
     flow_link_t sleeper; /* under the shared queue's lock, as is `asleep` */
     atomic_uint asleep;

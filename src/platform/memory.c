@@ -1,9 +1,8 @@
 /* Each thread keeps up to two batches of free blocks of each size class. A thread that frees more
- * than it allocates leaves whole batches in the depot, where one that is short finds them. It also
- * keeps the last few large blocks, such as read buffers, which malloc would give back to the system
- * only to fault them in again. */
+ * than it allocates leaves whole batches in the depot, where one that is short finds them. */
 #include "platform/memory.h"
 #include "platform/chain.h"
+#include "platform/depot.h"
 #include "platform/spin.h"
 #include <flow/runtime.h>
 #include <pthread.h>
@@ -21,25 +20,19 @@ enum {
     CLASSES = SMALL_CLASSES + 4 * (CACHED_LOG - SMALL_LOG),
     BATCH_BYTES = 16 << 10,
     BATCH_BLOCKS = 64,
-    DEPOT_BATCHES = 256,
     LARGE_MIN = 128 << 10,
-    LARGE_MAX = 2 << 20,
-    LARGE_BLOCKS = 4
+    LARGE_MAX = 2 << 20
 };
-
-typedef struct block {
-    struct block *next;
-    struct block *next_batch; /* in the depot, of a batch's first block */
-} block_t;
+_Static_assert((int)CLASSES == (int)FLOW_DEPOT_CLASSES, "the depot has a shelf for each class");
 
 typedef struct {
-    block_t *first;
+    flow_spare_t *first;
     size_t room; /* blocks that `first` lacks to be a whole batch */
 } bin_t;
 
 typedef struct cache {
     bin_t bins[CLASSES];
-    block_t *spares[CLASSES]; /* each a whole batch, or NULL */
+    flow_spare_t *spares[CLASSES]; /* each a whole batch, or NULL */
     flow_link_t link;
     struct cache **owner;
 } cache_t;
@@ -49,19 +42,8 @@ static cache_t no_cache;
 static FLOW_THREAD_LOCAL cache_t *own_cache = &no_cache;
 static FLOW_THREAD_LOCAL bool exiting;
 
-typedef struct {
-    void *at;
-    size_t size;
-} large_t;
-
-static struct {
-    flow_spin_t lock;
-    block_t *batches[CLASSES];
-    size_t batch_count;
-    large_t large[LARGE_BLOCKS];
-    size_t next_large;
-    flow_chain_t caches;
-} depot;
+static flow_spin_t caches_lock;
+static flow_chain_t caches;
 
 static flow_allocator_t replacement;
 static atomic_bool in_use; /* relaxed: only tells flow_set_allocator() of a misuse */
@@ -85,7 +67,7 @@ static inline size_t class_of(size_t size)
 static size_t class_size(size_t index)
 {
     if (index < SMALL_CLASSES)
-        return flow_max(index * 16 + HEADER, sizeof(block_t));
+        return flow_max(index * 16 + HEADER, sizeof(flow_spare_t));
     size_t step = index - SMALL_CLASSES;
     return ((5 + step % 4) << (SMALL_LOG - 2 + step / 4)) + HEADER;
 }
@@ -95,93 +77,31 @@ static size_t batch_length(size_t index)
     return flow_min(BATCH_BYTES / class_size(index) + 1, BATCH_BLOCKS);
 }
 
-static void free_blocks(block_t *block)
-{
-    for (block_t *next; block; block = next) {
-        next = block->next;
-        free(block);
-    }
-}
-
-/* ---- The depot ------------------------------------------------------------------------------- */
-
-static void lock_depot(void)
-{
-    flow_spin_lock(&depot.lock);
-}
-
-static void unlock_depot(void)
-{
-    flow_spin_unlock(&depot.lock);
-}
-
-static void deposit(size_t index, block_t *batch)
-{
-    lock_depot();
-    bool fits = depot.batch_count < DEPOT_BATCHES;
-    if (fits) {
-        batch->next_batch = depot.batches[index];
-        depot.batches[index] = batch;
-        depot.batch_count++;
-    }
-    unlock_depot();
-    if (!fits)
-        free_blocks(batch);
-}
-
-static block_t *withdraw(size_t index)
-{
-    lock_depot();
-    block_t *batch = depot.batches[index];
-    if (batch) {
-        depot.batches[index] = batch->next_batch;
-        depot.batch_count--;
-    }
-    unlock_depot();
-    return batch;
-}
-
 static bool is_large(size_t size)
 {
     return size >= LARGE_MIN && size <= LARGE_MAX && may_cache;
 }
 
-/* Takes an empty place, or else the places in turn. */
-static void deposit_large(large_t block)
-{
-    lock_depot();
-    for (size_t i = 0; i < LARGE_BLOCKS && depot.large[depot.next_large].at; i++)
-        depot.next_large = (depot.next_large + 1) % LARGE_BLOCKS;
-    void *displaced = depot.large[depot.next_large].at;
-    depot.large[depot.next_large] = block;
-    depot.next_large = (depot.next_large + 1) % LARGE_BLOCKS;
-    unlock_depot();
-    free(displaced);
-}
-
-static void *withdraw_large(size_t size)
-{
-    void *block = NULL;
-    lock_depot();
-    for (large_t *kept = depot.large; !block && kept < depot.large + LARGE_BLOCKS; kept++)
-        if (kept->size == size) {
-            block = kept->at;
-            *kept = (large_t){0};
-        }
-    unlock_depot();
-    return block;
-}
-
 /* ---- A cache's life -------------------------------------------------------------------------- */
+
+static void lock_caches(void)
+{
+    flow_spin_lock(&caches_lock);
+}
+
+static void unlock_caches(void)
+{
+    flow_spin_unlock(&caches_lock);
+}
 
 static void free_cache_and_unlock(cache_t *cache)
 {
-    flow_chain_remove(&depot.caches, &cache->link);
+    flow_chain_remove(&caches, &cache->link);
     *cache->owner = &no_cache;
-    unlock_depot();
+    unlock_caches();
     for (size_t index = 0; index < CLASSES; index++) {
-        free_blocks(cache->bins[index].first);
-        free_blocks(cache->spares[index]);
+        flow_spares_free(cache->bins[index].first);
+        flow_spares_free(cache->spares[index]);
     }
     free(cache);
 }
@@ -190,9 +110,9 @@ static void on_thread_exit(void *unused)
 {
     (void)unused;
     exiting = true;
-    lock_depot(); /* a shutdown may be taking the cache just now */
+    lock_caches(); /* a shutdown may be taking the cache just now */
     if (own_cache == &no_cache)
-        unlock_depot();
+        unlock_caches();
     else
         free_cache_and_unlock(own_cache);
 }
@@ -200,10 +120,10 @@ static void on_thread_exit(void *unused)
 /* The other threads are gone, and may have left their caches half changed. */
 static void in_child_of_fork(void)
 {
-    depot.caches = (flow_chain_t){0};
+    caches = (flow_chain_t){0};
     if (own_cache != &no_cache)
-        flow_chain_append(&depot.caches, &own_cache->link);
-    unlock_depot();
+        flow_chain_append(&caches, &own_cache->link);
+    unlock_caches();
 }
 
 /* Weak, so that it is found also when only the program is built with AddressSanitizer. */
@@ -223,7 +143,8 @@ __attribute__((constructor(101))) static void look_for_checkers(void)
 static void set_up(void)
 {
     may_cache = !flow_memory_is_checked && pthread_key_create(&exit_key, on_thread_exit) == 0 &&
-                pthread_atfork(lock_depot, unlock_depot, in_child_of_fork) == 0;
+                pthread_atfork(lock_caches, unlock_caches, in_child_of_fork) == 0 &&
+                flow_depot_prepare();
 }
 
 /* Whether blocks of this size are rounded up to a class: the same answer on every thread. */
@@ -251,24 +172,18 @@ static bool have_cache(void)
         cache->bins[index].room = batch_length(index);
     cache->owner = &own_cache;
     own_cache = cache;
-    lock_depot();
-    flow_chain_append(&depot.caches, &cache->link);
-    unlock_depot();
+    lock_caches();
+    flow_chain_append(&caches, &cache->link);
+    unlock_caches();
     return true;
 }
 
 void flow_memory_shutdown(void)
 {
-    for (lock_depot(); depot.caches.first; lock_depot())
-        free_cache_and_unlock(FLOW_CONTAINER(depot.caches.first, cache_t, link));
-    for (large_t *kept = depot.large; kept < depot.large + LARGE_BLOCKS; kept++) {
-        free(kept->at);
-        *kept = (large_t){0};
-    }
-    unlock_depot();
-    for (size_t index = 0; index < CLASSES; index++)
-        for (block_t *batch; (batch = withdraw(index));)
-            free_blocks(batch);
+    for (lock_caches(); caches.first; lock_caches())
+        free_cache_and_unlock(FLOW_CONTAINER(caches.first, cache_t, link));
+    unlock_caches();
+    flow_depot_empty();
     atomic_store_explicit(&in_use, false, memory_order_relaxed);
 }
 
@@ -289,13 +204,13 @@ flow_status_t flow_set_allocator(const flow_allocator_t *allocator)
 
 static void *take(bin_t *bin)
 {
-    block_t *block = bin->first;
+    flow_spare_t *block = bin->first;
     bin->first = block->next;
     bin->room++;
     return block;
 }
 
-static void put(bin_t *bin, block_t *block)
+static void put(bin_t *bin, flow_spare_t *block)
 {
     block->next = bin->first;
     bin->first = block;
@@ -310,7 +225,7 @@ FLOW_OUTLINE void *alloc_slowly(size_t size)
         size = flow_max(size, 1);
         if (replacement.allocate)
             return replacement.allocate(size, replacement.arg);
-        void *kept = is_large(size) ? withdraw_large(size) : NULL;
+        void *kept = is_large(size) ? flow_depot_take_large(size) : NULL;
         return kept ? kept : malloc(size);
     }
     size_t index = class_of(size);
@@ -318,9 +233,9 @@ FLOW_OUTLINE void *alloc_slowly(size_t size)
         return malloc(class_size(index));
     bin_t *bin = &own_cache->bins[index];
     if (!bin->first) {
-        block_t *spare = own_cache->spares[index];
+        flow_spare_t *spare = own_cache->spares[index];
         own_cache->spares[index] = NULL;
-        bin->first = spare ? spare : withdraw(index);
+        bin->first = spare ? spare : flow_depot_take(index);
         if (!bin->first)
             return malloc(class_size(index));
         bin->room = 0;
@@ -335,7 +250,7 @@ FLOW_OUTLINE void free_slowly(void *block, size_t size)
         return;
     }
     if (is_large(size)) {
-        deposit_large((large_t){block, size});
+        flow_depot_put_large(block, size);
         return;
     }
     if (!is_cached(size) || !have_cache()) {
@@ -346,7 +261,7 @@ FLOW_OUTLINE void free_slowly(void *block, size_t size)
     bin_t *bin = &own_cache->bins[index];
     if (!bin->room) {
         if (own_cache->spares[index])
-            deposit(index, own_cache->spares[index]);
+            flow_depot_put(index, own_cache->spares[index]);
         own_cache->spares[index] = bin->first;
         *bin = (bin_t){.room = batch_length(index)};
     }
@@ -365,7 +280,7 @@ void *flow_alloc(size_t size)
 
 void flow_alloc_prefetch(size_t size)
 {
-    const block_t *block = size <= SMALL_MAX ? own_cache->bins[small_class(size)].first : NULL;
+    const flow_spare_t *block = size <= SMALL_MAX ? own_cache->bins[small_class(size)].first : NULL;
     if (block)
         flow_prefetch(block, size);
 }

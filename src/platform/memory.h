@@ -13,14 +13,15 @@ extern bool flow_memory_is_checked;
 /* Aligned like malloc's; NULL without memory. For more alignment, add it and use flow_align(). */
 void *flow_alloc(size_t size) __attribute__((malloc));
 void *flow_alloc_zeroed(size_t size) __attribute__((malloc));
-/* A hint that another block of this size is likely to be allocated and filled soon. */
-void flow_alloc_prefetch(size_t size);
 /* Replaces a block, which may be NULL, with a larger one whose new part is zero. Without memory it
  * returns NULL, and the block stays. */
 void *flow_grow(void *block, size_t size, size_t new_size);
 /* `size` is the size that was asked for. Accepts NULL. Any thread may free any block. */
 void flow_free(void *block, size_t size);
 #pragma GCC visibility pop
+
+/* A hint that another block of this size is likely to be allocated and filled soon. */
+void flow_alloc_prefetch(size_t size);
 
 /* A copy of `text`, to be given to flow_text_free(); NULL without memory. */
 char *flow_text_copy(const char *text);

@@ -1,3 +1,4 @@
+#include "platform/depot.h"
 #include "platform/memory.h"
 #include "support/test.h"
 #include <flow/runtime.h>
@@ -111,6 +112,23 @@ TEST(a_replacement_allocator_sees_every_block)
     block = flow_alloc(100);
     ck_assert_uint_eq(bytes, 0);
     flow_free(block, 100);
+}
+
+TEST(the_last_large_blocks_are_kept_and_handed_out_once_by_their_exact_size)
+{
+    enum { COUNT = 6, KEPT = 4, SIZE = 1 << 18 };
+    void *large[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        flow_depot_put_large(large[i] = malloc(SIZE + i), SIZE + i);
+    for (size_t i = 0; i < COUNT; i++) {
+        void *kept = flow_depot_take_large(SIZE + i);
+        ck_assert(kept == (i < COUNT - KEPT ? NULL : large[i]));
+        ck_assert_ptr_null(flow_depot_take_large(SIZE + i));
+        free(kept);
+    }
+    flow_depot_put_large(malloc(SIZE), SIZE);
+    ck_assert_ok(flow_shutdown());
+    ck_assert_ptr_null(flow_depot_take_large(SIZE));
 }
 
 TEST(an_allocator_needs_both_functions)
