@@ -126,19 +126,26 @@ FLOW_SUSPENDS flow_transfer_try(flow_co_t *co, flow_transfer_t *transfer)
 {
     if (flow_ensure_active(co) != FLOW_OK)
         return flow_op_of(FLOW_ECANCELLED);
-    ssize_t result = call_on_socket(transfer);
-    if (result >= 0 || errno != ENOTSOCK)
-        return flow_done(co, settle(transfer, result));
+    if (transfer->kind == FLOW_FD_MAYBE_SOCKET) {
+        ssize_t result = call_on_socket(transfer);
+        if (result >= 0 || errno != ENOTSOCK)
+            return flow_done(co, settle(transfer, result));
+        struct stat about;
+        if (fstat(transfer->fd, &about) != 0)
+            return flow_done(co, flow_transfer_fail(transfer, errno));
+        bool is_file = S_ISREG(about.st_mode) || S_ISBLK(about.st_mode);
+        transfer->kind = is_file ? FLOW_FD_FILE : FLOW_FD_STREAM;
+    }
+    if (transfer->kind == FLOW_FD_FILE)
+        return flow_blocking(co, call_directly, NULL, transfer);
 
-    struct stat about;
+    /* Each time, since whoever shares the descriptor may change O_NONBLOCK. */
     int flags = fcntl(transfer->fd, F_GETFL);
-    if (flags < 0 || fstat(transfer->fd, &about) != 0)
+    if (flags < 0)
         return flow_done(co, flow_transfer_fail(transfer, errno));
     /* The wrong end of a pipe would never be ready. */
     if ((flags & O_ACCMODE) == (transfer->writing ? O_RDONLY : O_WRONLY))
         return flow_done(co, flow_transfer_fail(transfer, EBADF));
-    if (S_ISREG(about.st_mode) || S_ISBLK(about.st_mode))
-        return flow_blocking(co, call_directly, NULL, transfer);
     if (!(flags & O_NONBLOCK))
         return flow_blocking(co, call_while_ready, NULL, transfer);
     return flow_done(co, call_directly(transfer));

@@ -17,6 +17,7 @@ typedef struct {
 
     size_t done;  /* by the last attempt */
     bool unready; /* the last attempt did nothing, and must wait */
+    enum { FLOW_FD_MAYBE_SOCKET, FLOW_FD_FILE, FLOW_FD_STREAM } kind; /* as the first one found */
 } flow_transfer_t;
 
 /* Transfers what it can without waiting for the descriptor. */
