@@ -1,5 +1,6 @@
 /* Waits of plain threads. They poll briefly, and then wait in a coroutine of their own. */
 #include "channel/select.h"
+#include <flow/operator.h>
 #include <flow/run.h>
 #include <flow/time.h>
 
@@ -68,14 +69,13 @@ static inline flow_status_t carry_out(transfer_t transfer, flow_duration_t limit
     return FLOW_LIKELY(status == FLOW_OK) ? FLOW_OK : finish(transfer, status, limit);
 }
 
-static flow_status_t send_copy(flow_channel_t *channel, const void *item, flow_duration_t limit)
+static flow_status_t send_copy(flow_channel_t *channel, flow_slot_t item, flow_duration_t limit)
 {
-    const flow_type_t *type = channel->type;
-    void *copy;
-    flow_status_t status = flow_stash(type, item, &copy);
+    flow_slot_t copy = {0};
+    flow_status_t status = flow_slot_take(&copy, channel->type, item);
     if (status == FLOW_OK)
-        status = carry_out((transfer_t){channel, flow_align(copy, type->align), true}, limit);
-    flow_stash_free(type, copy);
+        status = carry_out((transfer_t){channel, copy.at, true}, limit);
+    flow_slot_free(&copy);
     return status;
 }
 
@@ -101,7 +101,7 @@ FLOW_OUTLINE flow_status_t send_generally(flow_channel_t *channel, flow_slot_t i
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return status;
     return flow_needs_copy(channel->type, item)
-               ? send_copy(channel, item.at, limit)
+               ? send_copy(channel, item, limit)
                : carry_out((transfer_t){channel, item.at, true}, limit);
 }
 

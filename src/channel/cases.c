@@ -1,6 +1,7 @@
 /* The kinds of case that select knows. */
 #include "channel/select.h"
 #include "core/job.h"
+#include <flow/operator.h>
 
 enum { NEVER, RECEIVE = FLOW_CASE_RECEIVE_, SEND, SEND_COPY, TIMEOUT, JOIN, AWAIT };
 
@@ -55,16 +56,16 @@ static bool enlist_send(flow_arm_t *arm, flow_co_t *co)
 /* A peer moves the item under the channel's lock, where no `copy` may run. */
 static flow_status_t copy_item(flow_arm_t *arm)
 {
-    const flow_type_t *type = flow_channel_type(arm->what.object_);
-    flow_status_t status = flow_stash(type, arm->what.slot_.at, &arm->stash);
-    if (status == FLOW_OK)
-        arm->what.slot_ = flow_slot_of(type, flow_align(arm->stash, type->align));
+    flow_slot_t *slot = &arm->what.slot_;
+    flow_status_t status = flow_slot_take(slot, flow_channel_type(arm->what.object_), *slot);
+    arm->copied = status == FLOW_OK;
     return status;
 }
 
 static void drop_copy(flow_arm_t *arm)
 {
-    flow_stash_free(flow_channel_type(arm->what.object_), arm->stash);
+    if (arm->copied)
+        flow_slot_free(&arm->what.slot_);
 }
 
 flow_case_t flow_case_send(flow_channel_t *channel, flow_slot_t item)

@@ -20,12 +20,9 @@ flow_channel_t *flow_channel_new(const flow_type_t *type, size_t capacity,
 {
     flow_channel_options_t given;
     flow_read_options(&given, sizeof given, options);
-    if (flow_check_type(type, __func__) != FLOW_OK)
+    if (flow_check_type(type, __func__) != FLOW_OK ||
+        flow_check_overflow(given.overflow, __func__) != FLOW_OK)
         return NULL;
-    if ((unsigned)given.overflow > FLOW_DROP_LATEST) {
-        flow_fail(FLOW_EMISUSE, "flow_channel_new: %d is no flow_overflow_t", (int)given.overflow);
-        return NULL;
-    }
     if (given.overflow != FLOW_OVERFLOW_SUSPEND)
         capacity = flow_max(capacity, 1);
 
@@ -100,14 +97,18 @@ void flow_channel_unref(flow_channel_t *channel)
     destroy(channel);
 }
 
-bool flow_channel_close_with(flow_channel_t *channel, flow_cause_t cause)
+flow_cause_t flow_close_status(flow_cause_t cause)
 {
     flow_status_t status = flow_cause_status(cause);
-    if (status == FLOW_OK)
-        return shut(channel, flow_cause_bare(FLOW_ECLOSED), false);
-    if (status == FLOW_ECLOSED || status == FLOW_ECANCELLED)
-        return shut(channel, flow_cause_bare(FLOW_EABORTED), false);
-    return shut(channel, flow_cause_ref(cause), false);
+    if (status != FLOW_OK && status != FLOW_ECLOSED && status != FLOW_ECANCELLED)
+        return cause;
+    flow_cause_clear(&cause);
+    return flow_cause_bare(status == FLOW_OK ? FLOW_ECLOSED : FLOW_EABORTED);
+}
+
+bool flow_channel_close_with(flow_channel_t *channel, flow_cause_t cause)
+{
+    return shut(channel, flow_close_status(flow_cause_ref(cause)), false);
 }
 
 bool flow_channel_close(flow_channel_t *channel, flow_status_t cause)
@@ -117,10 +118,7 @@ bool flow_channel_close(flow_channel_t *channel, flow_status_t cause)
     if (cause > 0)
         cause = flow_fail(FLOW_EMISUSE,
                           "flow_channel_close: the cause is %d: give FLOW_OK or a failure", cause);
-    flow_cause_t captured = flow_cause_capture(cause);
-    bool first = flow_channel_close_with(channel, captured);
-    flow_cause_clear(&captured);
-    return first;
+    return shut(channel, flow_close_status(flow_cause_capture(cause)), false);
 }
 
 /* Takes `end`. The producer goes first, so that its sends end as cancelled and do not fail it. */
@@ -182,6 +180,13 @@ flow_status_t flow_channel_on_close(flow_channel_t *channel, flow_completion_han
 flow_status_t flow_channel_missing(const char *who)
 {
     return flow_fail(FLOW_EMISUSE, "%s: the channel is NULL: check the call that made it", who);
+}
+
+flow_status_t flow_check_overflow(flow_overflow_t overflow, const char *who)
+{
+    if ((unsigned)overflow <= FLOW_DROP_LATEST)
+        return FLOW_OK;
+    return flow_fail(FLOW_EMISUSE, "%s: %d is no flow_overflow_t", who, (int)overflow);
 }
 
 flow_status_t flow_check_span_size(const flow_channel_t *channel, size_t count, const char *who)

@@ -2,13 +2,10 @@
  *
  * Senders wait only while the ring is full at its whole capacity, and receivers only while it is
  * empty. Whoever completes a wait moves the item itself, under the lock. After that it leaves the
- * channel alone, since the other side may free it.
- *
- * Threads that block in a receive may take a lease on the oldest items. They then move those out
- * under a lock of their own, and leave the channel's to the senders. The ring goes on counting such
- * items until the lease ends, so under the bare lock it may only be pushed to. */
+ * channel alone, since the other side may free it. */
 #ifndef FLOW_CHANNEL_CHANNEL_H
 #define FLOW_CHANNEL_CHANNEL_H
+#include "channel/lease.h"
 #include "channel/ring.h"
 #include "channel/stream.h"
 #include "core/waiter.h"
@@ -29,32 +26,11 @@ static inline void flow_offer_advance(flow_offer_t *offer, const flow_type_t *ty
     offer->count -= count;
 }
 
-typedef struct {
-    flow_spin_t lock; /* after the channel's */
-    char *next;
-    size_t left;
-} flow_lease_t;
-
-/* False if it has no item, or is busy. */
-FLOW_INLINE bool flow_lease_pop(flow_lease_t *lease, const flow_type_t *type, void *out)
-{
-    if (!flow_spin_try_lock(&lease->lock))
-        return false;
-    bool has = lease->left > 0;
-    if (FLOW_LIKELY(has)) {
-        flow_copy_bytes(out, lease->next, type->size);
-        lease->next += type->size;
-        lease->left--;
-    }
-    flow_spin_unlock(&lease->lock);
-    return has;
-}
-
 struct flow_channel {
     flow_spin_t lock;
     flow_overflow_t overflow; /* constant */
     flow_ring_t ring;
-    size_t leased;
+    size_t leased;    /* how many of the ring's items, taken or not; see lease.h */
     flow_cause_t end; /* the close status; constant once it is set */
     flow_wait_queue_t receivers, senders;
     flow_job_t *producer; /* a reference, until it ends or is cancelled */
@@ -73,9 +49,7 @@ struct flow_channel {
     flow_lease_t lease; /* away from both */
 };
 
-void flow_channel_end_lease(flow_channel_t *channel);
-
-/* Takes the lock, with the ring as it really is. */
+/* Takes the lock and ends any lease, so that the ring is as it says. */
 static inline void flow_channel_lock(flow_channel_t *channel)
 {
     flow_spin_lock(&channel->lock);
@@ -83,7 +57,7 @@ static inline void flow_channel_lock(flow_channel_t *channel)
         flow_channel_end_lease(channel);
 }
 
-/* The same, but false at once if that is not simple. */
+/* The same, but false at once if the lock is held or there is a lease. */
 static inline bool flow_channel_try_lock(flow_channel_t *channel)
 {
     if (!flow_spin_try_lock(&channel->lock))
@@ -127,11 +101,6 @@ static inline bool flow_needs_copy(const flow_type_t *type, flow_slot_t item)
     return FLOW_UNLIKELY(flow_slot_is_const(item)) && (type->copy || type->drop);
 }
 
-/* Copies `item` to the heap: the copy is at flow_align(*memory, type->align). */
-flow_status_t flow_stash(const flow_type_t *type, const void *item, void **memory);
-/* Drops what is left of it. Accepts NULL. */
-void flow_stash_free(const flow_type_t *type, void *memory);
-
 /* Under the queue's lock: is anyone but `except` waiting, whose wait is undecided? */
 bool flow_queue_has_waiter(const flow_wait_queue_t *queue, const flow_co_t *except);
 /* Under the lock: would an attempt wait, if the clauses of `except` were not there? */
@@ -151,8 +120,8 @@ flow_status_t flow_channel_deliver(flow_channel_t *channel, flow_offer_t *offer,
 /* Attempts, which return FLOW_OK, FLOW_WOULD_WAIT or a failure. Only success takes the item. */
 flow_status_t flow_channel_put(flow_channel_t *channel, void *item);
 flow_status_t flow_channel_take(flow_channel_t *channel, void *out);
-/* flow_channel_take() from the lease, or else from a new one. */
-flow_status_t flow_channel_take_leasing(flow_channel_t *channel, void *out);
+/* flow_channel_take() for a caller that has used flow_channel_lock(). It unlocks. */
+flow_status_t flow_channel_take_and_unlock(flow_channel_t *channel, void *out);
 
 /* The functions of the channel's sink. */
 flow_status_t flow_channel_sink_one(flow_co_t *co, flow_sink_t *sink, flow_slot_t item);

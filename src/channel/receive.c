@@ -88,10 +88,15 @@ static inline bool take_any_and_unlock(flow_channel_t *channel, void *out)
                                    : take_and_unlock(channel, channel->type, out);
 }
 
+flow_status_t flow_channel_take_and_unlock(flow_channel_t *channel, void *out)
+{
+    return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
+}
+
 FLOW_OUTLINE flow_status_t take_generally(flow_channel_t *channel, void *out)
 {
     flow_channel_lock(channel);
-    return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
+    return flow_channel_take_and_unlock(channel, out);
 }
 
 flow_status_t flow_channel_take(flow_channel_t *channel, void *out)
@@ -99,34 +104,6 @@ flow_status_t flow_channel_take(flow_channel_t *channel, void *out)
     if (!flow_has_words(channel) || !flow_channel_try_lock(channel))
         return take_generally(channel, out);
     return take_and_unlock(channel, FLOW_WORD, out) ? FLOW_OK : come_away_empty(channel);
-}
-
-void flow_channel_end_lease(flow_channel_t *channel)
-{
-    flow_spin_lock(&channel->lease.lock);
-    size_t taken = channel->leased - channel->lease.left;
-    channel->lease.left = channel->leased = 0;
-    flow_spin_unlock(&channel->lease.lock);
-    flow_ring_skip(&channel->ring, taken);
-}
-
-flow_status_t flow_channel_take_leasing(flow_channel_t *channel, void *out)
-{
-    const flow_type_t *type = channel->type;
-    flow_ring_t *ring = &channel->ring;
-    if (flow_lease_pop(&channel->lease, type, out))
-        return FLOW_OK;
-    flow_channel_lock(channel);
-    /* A waiting sender must get its place as soon as there is one. */
-    if (channel->senders.clauses.first || flow_ring_straight(ring) < 2)
-        return take_any_and_unlock(channel, out) ? FLOW_OK : come_away_empty(channel);
-    flow_ring_pop(ring, type, out);
-    flow_spin_lock(&channel->lease.lock);
-    channel->lease.next = flow_item_at(type, ring->items, ring->head);
-    channel->lease.left = channel->leased = flow_ring_straight(ring);
-    flow_spin_unlock(&channel->lease.lock);
-    flow_spin_unlock(&channel->lock);
-    return FLOW_OK;
 }
 
 flow_status_t flow_channel_receive(flow_co_t *co, flow_channel_t *channel, void *out)

@@ -10,7 +10,7 @@ typedef struct {
     size_t index; /* in the caller's array */
     flow_clause_t clause;
     flow_offer_t offer; /* a send's */
-    void *stash;        /* the copy of a const item */
+    bool copied;        /* its slot is the copy of a const item */
 } flow_arm_t;
 
 /* All but `attempt` may be NULL. A case that times out has a positive `limit_`. */

@@ -1,8 +1,8 @@
 /* Sending: to waiting receivers first, then into the ring, and then waiting or dropping. */
 #include "channel/channel.h"
 #include "platform/limits.h"
-#include "platform/memory.h"
 #include <errno.h>
+#include <flow/operator.h>
 
 /* Called locked, and unlocks: memory is not allocated under the lock. */
 static flow_status_t grow_for(flow_channel_t *channel, size_t more)
@@ -125,7 +125,7 @@ FLOW_INLINE flow_status_t wait_carrying(flow_co_t *co, flow_channel_t *channel,
 FLOW_INLINE flow_status_t put_as(flow_channel_t *channel, const flow_type_t *type, void *item,
                                  flow_co_t *waiter)
 {
-    flow_spin_lock(&channel->lock);
+    flow_spin_lock(&channel->lock); /* a push leaves a lease alone */
     if (put_and_unlock(channel, type, item))
         return FLOW_OK;
     bool waits = must_wait(channel);
@@ -272,29 +272,13 @@ flow_op_t flow_send_many(flow_co_t *co, flow_channel_t *channel, flow_slot_t fir
     return flow_done(co, status);
 }
 
-flow_status_t flow_stash(const flow_type_t *type, const void *item, void **memory)
+static flow_status_t put_copy(flow_channel_t *channel, flow_slot_t item)
 {
-    *memory = flow_alloc(type->size + type->align);
-    if (!*memory)
-        return flow_fail(-ENOMEM, "no memory to copy a const %s", type->name);
-    return flow_type_copy(type, flow_align(*memory, type->align), item);
-}
-
-void flow_stash_free(const flow_type_t *type, void *memory)
-{
-    if (memory)
-        flow_item_drop(type, flow_align(memory, type->align));
-    flow_free(memory, type->size + type->align);
-}
-
-static flow_status_t put_copy(flow_channel_t *channel, const void *item)
-{
-    const flow_type_t *type = channel->type;
-    void *copy;
-    flow_status_t status = flow_stash(type, item, &copy);
+    flow_slot_t copy = {0};
+    flow_status_t status = flow_slot_take(&copy, channel->type, item);
     if (status == FLOW_OK)
-        status = flow_channel_put(channel, flow_align(copy, type->align));
-    flow_stash_free(type, copy);
+        status = flow_channel_put(channel, copy.at);
+    flow_slot_free(&copy);
     return status;
 }
 
@@ -303,7 +287,7 @@ flow_status_t flow_try_send(flow_channel_t *channel, flow_slot_t item)
     flow_status_t status = flow_check_send(channel, item, __func__);
     if (FLOW_UNLIKELY(status != FLOW_OK))
         return status;
-    status = flow_needs_copy(channel->type, item) ? put_copy(channel, item.at)
+    status = flow_needs_copy(channel->type, item) ? put_copy(channel, item)
                                                   : flow_channel_put(channel, item.at);
     return status == FLOW_OK ? FLOW_OK : flow_report_attempt(status, FLOW_EFULL);
 }

@@ -1,9 +1,14 @@
-/* What flows need from channels: producers, and whole spans under one hold of the lock.
- * Nothing here checks its arguments. */
+/* What flows need from channels: producers, and whole spans under one hold of the lock. The caller
+ * has checked the arguments. */
 #ifndef FLOW_CHANNEL_STREAM_H
 #define FLOW_CHANNEL_STREAM_H
 #include "core/frame.h"
 #include <flow/channel.h>
+
+/* FLOW_EMISUSE if `overflow` is no policy. */
+flow_status_t flow_check_overflow(flow_overflow_t overflow, const char *who);
+/* The close status of what is closed with `cause`, which it takes. */
+flow_cause_t flow_close_status(flow_cause_t cause);
 
 /* flow_produce() for a channel that the caller has made, with any policy, and that has no producer.
  * `options` (may be NULL) are taken as they are: it is in the background only if they say so. Takes

@@ -23,14 +23,6 @@ static inline void flow_bytes_owner_ref(flow_bytes_owner_t *owner, size_t count)
     atomic_fetch_add_explicit(&owner->references, count, memory_order_relaxed);
 }
 
-/* Whether the caller's reference is the only one, so that it may write to all of it again. */
-static inline bool flow_bytes_owner_is_sole(flow_bytes_owner_t *owner)
-{
-    /* Acquire: the other holders have finished reading. */
-    return atomic_load_explicit(&owner->references, memory_order_acquire) == 1;
-}
-
-/* Unrefs and zeroes `count` slices, with one atomic operation for neighbours that share a buffer.
- */
+/* Unrefs and zeroes `count` slices, with one atomic operation for a run that shares a buffer. */
 void flow_bytes_unref_many(flow_bytes_t *slices, size_t count);
 #endif

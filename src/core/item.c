@@ -84,6 +84,15 @@ flow_status_t flow_check_type(const flow_type_t *type, const char *who)
     return FLOW_OK;
 }
 
+flow_status_t flow_check_copyable(const flow_type_t *type, const char *who)
+{
+    flow_status_t status = flow_check_type(type, who);
+    if (status == FLOW_OK && flow_type_is_move_only(type))
+        return flow_fail(FLOW_ETYPE, "%s must copy %s, which is move-only: give its type a .copy",
+                         who, type->name);
+    return status;
+}
+
 static const char *describe(unsigned kind)
 {
     switch (kind) {

@@ -90,8 +90,13 @@ static inline void flow_item_discard(const flow_type_t *type, flow_slot_t item)
         flow_item_drop(type, item.at);
 }
 
+/* flow_item_take() into a slot from flow_slot_new(). On failure `*slot` stays as it was. */
+flow_status_t flow_slot_take(flow_slot_t *slot, const flow_type_t *type, flow_slot_t item);
+
 /* In these checks `who` is the public function that the message names. */
 flow_status_t flow_check_type(const flow_type_t *type, const char *who);
+/* flow_check_type() that also refuses a move-only one. */
+flow_status_t flow_check_copyable(const flow_type_t *type, const char *who);
 /* FLOW_EMISUSE if no array can have `count` items of `size` bytes. */
 flow_status_t flow_check_count(size_t count, size_t size, const char *who);
 flow_status_t flow_check_odd_slot(const flow_type_t *type, flow_slot_t slot, bool written,

@@ -56,7 +56,7 @@ void flow_job_launch(flow_co_t *co, flow_start_t start);
 /* Called by the runner when the first frame has been popped. The coroutine is gone afterwards. */
 void flow_job_finish(flow_co_t *co, flow_status_t returned, flow_tasks_t *woken);
 
-/* Runs the task of a coroutine that `begin` has been dispatched for. */
+/* Runs the task of a coroutine that has just been dispatched with the function `begin`. */
 void flow_job_first_turn(flow_co_t *co, void (*begin)(flow_task_t *));
 /* Takes a job that has ended off its parent's list. The parent may be gone afterwards. */
 void flow_job_leave(flow_job_t *job, flow_tasks_t *woken);

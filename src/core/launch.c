@@ -103,8 +103,7 @@ FLOW_INLINE flow_co_t *coroutine_new(flow_scope_t *scope, flow_block_t block, bo
     if (!co)
         return NULL;
     flow_alloc_prefetch(size); /* children come in runs, and their memory from other threads */
-    /* Field by field: GCC clears a struct of this size with an instruction that is slow to start.
-     */
+    /* Field by field: GCC would clear so large a struct with an instruction that starts slowly. */
     co->task = (flow_task_t){.run = begin, .dispatcher = scope ? scope->context->dispatcher : NULL};
     atomic_init(&co->state, 0);
     co->woken_with = FLOW_OK;

@@ -1,23 +1,41 @@
 #include "core/run.h"
 #include "core/job.h"
 
-typedef struct {
-    flow_task_t finish; /* takes the news of the end to the waiting thread */
-    bool done;
-    flow_cause_t outcome;
-} run_t;
-
 static void finish(flow_task_t *task)
 {
-    FLOW_CONTAINER(task, run_t, finish)->done = true;
+    FLOW_CONTAINER(task, flow_root_t, finish)->done = true;
 }
 
 static bool root_ended(void *arg, flow_cause_t outcome)
 {
-    run_t *run = arg;
-    run->outcome = flow_cause_ref(outcome);
-    flow_dispatch(&run->finish);
+    flow_root_t *root = arg;
+    root->outcome = flow_cause_ref(outcome);
+    flow_dispatch(&root->finish);
     return true;
+}
+
+flow_status_t flow_root_start(flow_root_t *root, flow_loop_t *loop, flow_block_t block,
+                              flow_launch_options_t options, const char *who)
+{
+    *root = (flow_root_t){.finish = {.run = finish, .dispatcher = &loop->dispatcher}};
+    if (!options.dispatcher)
+        options.dispatcher = &loop->dispatcher;
+    flow_co_t *co = NULL;
+    flow_status_t status = flow_job_create(&co, NULL, block, &options, true, who);
+    if (status != FLOW_OK)
+        return status;
+    co->job.details->on_end = root_ended;
+    co->job.details->on_end_arg = root;
+    flow_job_launch(co, FLOW_START_DEFAULT);
+    return FLOW_OK;
+}
+
+flow_status_t flow_root_report(flow_cause_t outcome, const char *who)
+{
+    if (flow_cause_status(outcome) != FLOW_ECANCELLED)
+        return flow_cause_restore(outcome);
+    flow_cause_clear(&outcome);
+    return flow_fail(FLOW_EABORTED, "%s: the job was cancelled", who);
 }
 
 FLOW_FN(run_for_result, (flow_block_t block, flow_slot_t result), ())
@@ -27,32 +45,23 @@ FLOW_FN(run_for_result, (flow_block_t block, flow_slot_t result), ())
 FLOW_END
 
 static flow_status_t run_root(flow_loop_t *loop, flow_block_t block,
-                              const flow_run_options_t *options, flow_job_t **root, const char *who)
+                              const flow_run_options_t *options, flow_job_t **job, const char *who)
 {
-    run_t run = {.finish = {.run = finish, .dispatcher = &loop->dispatcher}};
     flow_launch_options_t launch = {.name = options->name,
-                                    .dispatcher = options->dispatcher ? options->dispatcher
-                                                                      : &loop->dispatcher,
-                                    .job = root,
+                                    .dispatcher = options->dispatcher,
+                                    .job = job,
                                     .on_failure = options->on_failure,
                                     .on_failure_arg = options->on_failure_arg,
                                     .key = options->key,
                                     .value = options->value};
-    flow_co_t *co = NULL;
-    flow_status_t status = flow_job_create(&co, NULL, block, &launch, true, who);
+    flow_root_t root;
+    flow_status_t status = flow_root_start(&root, loop, block, launch, who);
     if (status != FLOW_OK)
         return status;
-    co->job.details->on_end = root_ended;
-    co->job.details->on_end_arg = &run;
-    flow_job_launch(co, FLOW_START_DEFAULT);
-    flow_loop_run(loop, &run.done);
-    flow_job_unref(*root);
-    *root = NULL;
-    status = flow_cause_status(run.outcome) == FLOW_ECANCELLED
-                 ? flow_fail(FLOW_EABORTED, "%s: the job was cancelled", who)
-                 : flow_cause_raise(run.outcome);
-    flow_cause_clear(&run.outcome);
-    return status;
+    flow_loop_run(loop, &root.done);
+    flow_job_unref(*job);
+    *job = NULL;
+    return flow_root_report(root.outcome, who);
 }
 
 flow_status_t flow_run_on(flow_loop_t *loop, flow_block_t block, const flow_run_options_t *options,

@@ -7,8 +7,7 @@ enum { BUDGET = 1024, INLINE_BYTES = 32 << 10 };
 
 FLOW_THREAD_LOCAL flow_runner_t flow_runner;
 
-/* ---- Debug mode: every await unwinds the C stack, so that a lost local shows ------------------
- */
+/* ---- Debug mode: every await unwinds the C stack, so that a lost local shows ----------------- */
 
 static bool debugging;
 
@@ -134,7 +133,8 @@ FLOW_OUTLINE void finish_turn(flow_status_t status)
     flow_dispatch_all(&woken);
 }
 
-/* Most turns are the only one on their thread's stack, and are one step that ends in a wait. */
+/* Most turns are the only one on their thread's stack, and are one step that ends in a wait. With
+ * no flow_received_cause there is no outer turn, and so nothing to restore. */
 void flow_runner_resume(flow_task_t *task)
 {
     flow_co_t *co = FLOW_CONTAINER(task, flow_co_t, task);

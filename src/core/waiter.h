@@ -123,7 +123,6 @@ static inline flow_clause_t *flow_queue_claim(flow_wait_queue_t *queue, flow_tas
     return NULL;
 }
 
-/* Under the queue's lock: lets every clause win with `cause`, which is borrowed and may be FLOW_OK.
- */
+/* Under the queue's lock: lets every clause win with `cause` (borrowed, and may be FLOW_OK). */
 void flow_queue_claim_all(flow_wait_queue_t *queue, flow_cause_t cause, flow_tasks_t *woken);
 #endif

@@ -41,13 +41,6 @@ flow_status_t flow_buffering_start(const flow_buffering_t *buffering, flow_t *fl
                              who);
 }
 
-static flow_status_t check_policy(flow_overflow_t overflow, const char *who)
-{
-    if ((unsigned)overflow <= FLOW_DROP_LATEST)
-        return FLOW_OK;
-    return flow_fail(FLOW_EMISUSE, "%s: unknown policy: pass a flow_overflow_t", who);
-}
-
 flow_status_t flow_feed(flow_co_t *co, flow_channel_t **channel, flow_t *flow, size_t capacity,
                         flow_overflow_t overflow)
 {
@@ -58,7 +51,7 @@ flow_status_t flow_feed(flow_co_t *co, flow_channel_t **channel, flow_t *flow, s
     flow_channel_t *made = NULL;
     flow_status_t status = flow_check_flow(flow, __func__);
     if (status == FLOW_OK)
-        status = check_policy(overflow, __func__);
+        status = flow_check_overflow(overflow, __func__);
     if (status == FLOW_OK)
         status = flow_buffering_start(
             &(flow_buffering_t){.inner = flow, .capacity = capacity, .overflow = overflow}, flow,
@@ -168,7 +161,7 @@ static bool adds_nothing(const flow_t *flow, size_t capacity, flow_overflow_t ov
 static flow_t *buffer(const char *name, flow_t *flow, size_t capacity, flow_overflow_t overflow)
 {
     flow = flow_require(name, flow);
-    flow_status_t status = check_policy(overflow, name);
+    flow_status_t status = flow_check_overflow(overflow, name);
     if (status != FLOW_OK)
         return flow_refuse(flow, status);
     if (adds_nothing(flow, capacity, overflow))

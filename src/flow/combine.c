@@ -220,9 +220,9 @@ flow_t *flow_combine_all(const flow_type_t *type, flow_t *const *flows, size_t c
 {
     flow_sources_t sources = {.count = count};
     flow_t *holder = flow_hold_all(__func__, type, flows, count, &sources.flows);
-    if (type && flow_type_is_move_only(type))
-        return flow_refuse(holder, flow_fail(FLOW_ETYPE, "%s: it copies items, and %s is move-only",
-                                             __func__, type->name));
+    flow_status_t status = flow_check_copyable(type, __func__);
+    if (status != FLOW_OK)
+        return flow_refuse(holder, status);
     listing_t listing = {type, count};
     return FLOW_STAGE(flow_operator(__func__, holder, FLOW_TYPE(inputs_t),
                                     FLOW_BLOCK(combine, .sources = sources)),

@@ -88,11 +88,8 @@ flow_t *flow_scan(flow_t *flow, flow_slot_t seed, const flow_folder_t *folder, v
     const flow_type_t *type = flow_folder_type(folder);
     flow_slot_t kept = {0};
     flow_status_t status = flow_seed_take(__func__, &kept, type, seed);
-    if (status == FLOW_OK && flow_type_is_move_only(type))
-        status = flow_fail(FLOW_ETYPE,
-                           "%s must copy its total, but %s is move-only: give its type "
-                           "a .copy",
-                           __func__, type->name);
+    if (status == FLOW_OK)
+        status = flow_check_copyable(type, __func__);
     if (status != FLOW_OK) {
         flow_slot_free(&kept);
         return flow_refuse(flow, status);

@@ -1,6 +1,6 @@
 #include "flow/fusion.h"
-#include "core/coroutine.h"
 #include "flow/vector.h"
+#include "flow/verdict.h"
 #include "platform/memory.h"
 #include <errno.h>
 #include <flow/bytes.h>
@@ -12,20 +12,6 @@ enum { RELAY_LENGTH = 8 };
 
 /* ---- One item -------------------------------------------------------------------------------- */
 
-flow_status_t flow_stage_failure(const char *name, const char *callback, flow_status_t answer)
-{
-    if (flow_is_failure(answer))
-        return answer;
-    if (answer == FLOW_ECANCELLED)
-        return flow_fail(FLOW_EABORTED,
-                         "%s: %s returned FLOW_ECANCELLED: end a flow with FLOW_STOP", name,
-                         callback);
-    return flow_fail(FLOW_EMISUSE,
-                     "%s: %s returned %d: return FLOW_OK, FLOW_SKIP, FLOW_STOP, FLOW_LAST or a "
-                     "negative status",
-                     name, callback, answer);
-}
-
 /* Deals with an answer other than FLOW_OK and FLOW_SKIP. Returns FLOW_OK if there is an output,
  * FLOW_SKIP, or a failure. */
 static flow_status_t judge(flow_fused_t *stage, flow_status_t answer)
@@ -33,7 +19,7 @@ static flow_status_t judge(flow_fused_t *stage, flow_status_t answer)
     flow_fusion_t *fusion = stage->fusion;
     const flow_t *node = stage->node;
     if (answer != FLOW_STOP && answer != FLOW_LAST)
-        return flow_stage_failure(
+        return flow_verdict_failure(
             node->name, node->kind == FLOW_NODE_STAGE ? "its stage" : node->call.callback->name_,
             answer);
     fusion->stopped = true;

@@ -66,9 +66,6 @@ flow_status_t flow_fusion_consume(flow_fusion_t *fusion, flow_run_t *run);
 /* Once the producer has completed: sets `run` to a stage's next leftover, or leaves it empty. */
 flow_status_t flow_fusion_flush(flow_fusion_t *fusion, flow_run_t *run);
 
-/* The failure that `answer`, which is none of a stage's four, stands for. */
-flow_status_t flow_stage_failure(const char *name, const char *callback, flow_status_t answer);
-
 /* Takes the item at `*item` through the stages from `stage` on. Returns FLOW_OK, and then `*item`
  * is what came out, or FLOW_SKIP, or a failure. */
 FLOW_INLINE flow_status_t flow_fusion_pass(flow_fusion_t *fusion, flow_fused_t *stage, void **item)

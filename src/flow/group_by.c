@@ -106,7 +106,8 @@ static flow_status_t sort(flow_co_t *co, sorter_t *sorter, flow_slot_t item,
 {
     const flow_type_t *key_type = flow_mapper_type(sorter->key_of);
     flow_status_t verdict = flow_mapper_apply(sorter->key_of, item.at, sorter->key.at, sorter->arg);
-    flow_status_t status = flow_verdict_heed(&sorter->key_of->stage_, verdict, &sorter->stopped);
+    flow_status_t status =
+        flow_verdict_heed("flow_group_by", &sorter->key_of->stage_, verdict, &sorter->stopped);
     *channel = NULL;
     if (!flow_verdict_counts(verdict)) {
         memset(sorter->key.at, 0, key_type->size); /* the mapper has released it */
@@ -178,11 +179,10 @@ flow_t *flow_group_by(flow_t *flow, const flow_mapper_t *key_of, void *arg,
                       const flow_group_options_t *options)
 {
     flow = flow_expect_mapper(__func__, flow, key_of);
-    if (key_of && flow_type_is_move_only(flow_mapper_type(key_of)))
-        return flow_refuse(
-            flow, flow_fail(FLOW_ETYPE,
-                            "%s must copy its keys, but %s is move-only: give its type a .copy",
-                            __func__, flow_mapper_type(key_of)->name));
+    flow_status_t status =
+        key_of ? flow_check_copyable(flow_mapper_type(key_of), __func__) : FLOW_OK;
+    if (status != FLOW_OK)
+        return flow_refuse(flow, status);
     sorter_t sorter = {.key_of = key_of, .arg = arg, .type = flow_item_type(flow)};
     flow_read_options(&sorter.options, sizeof sorter.options, options);
     if (!sorter.options.max_keys)

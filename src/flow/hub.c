@@ -1,7 +1,5 @@
 #include "flow/hub.h"
 #include "platform/limits.h"
-#include "platform/memory.h"
-#include "platform/references.h"
 #include <errno.h>
 
 /* What a change leaves to be done once the lock is released. */
@@ -154,93 +152,11 @@ static flow_status_t refuse(flow_shared_t *hub, aftermath_t *after)
     return flow_cause_restore(end);
 }
 
-/* ---- Making and ending ----------------------------------------------------------------------- */
-
-static flow_shared_t *make(const flow_type_t *type, const flow_shared_options_t *options)
-{
-    flow_shared_t *hub = flow_alloc_zeroed(sizeof *hub);
-    if (!hub || (options->name && !(hub->name = flow_text_copy(options->name)))) {
-        flow_free(hub, sizeof *hub);
-        return NULL;
-    }
-    hub->type = type;
-    hub->replay = options->replay;
-    hub->capacity = options->replay + flow_min(options->extra, SIZE_MAX - options->replay);
-    hub->overflow = options->overflow;
-    hub->idle = (flow_wait_queue_t){{NULL}, &hub->lock, "collect", hub->name};
-    hub->emitters = (flow_wait_queue_t){{NULL}, &hub->lock, "emit", hub->name};
-    atomic_init(&hub->references, 1);
-    return hub;
-}
-
-flow_status_t flow_check_shareable(const flow_type_t *type, const char *who)
-{
-    flow_status_t status = flow_check_type(type, who);
-    if (status == FLOW_OK && flow_type_is_move_only(type))
-        return flow_fail(FLOW_ETYPE,
-                         "%s: each subscriber gets a copy, but %s is move-only: give it a `copy`",
-                         who, type->name);
-    return status;
-}
-
-static flow_status_t check_new(const flow_type_t *type, const flow_shared_options_t *options,
-                               const char *who)
-{
-    flow_status_t status = flow_check_shareable(type, who);
-    if (status != FLOW_OK)
-        return status;
-    if ((unsigned)options->overflow > FLOW_DROP_LATEST)
-        return flow_fail(FLOW_EMISUSE, "%s: %d is no flow_overflow_t", who, (int)options->overflow);
-    if (options->overflow != FLOW_OVERFLOW_SUSPEND && !options->replay && !options->extra)
-        return flow_fail(FLOW_EMISUSE, "%s: a drop policy needs a buffer: set replay or extra",
-                         who);
-    return FLOW_OK;
-}
-
-flow_status_t flow_hub_new(flow_shared_t **made, const flow_type_t *type,
-                           const flow_shared_options_t *options, const char *who)
-{
-    *made = NULL;
-    flow_status_t status = check_new(type, options, who);
-    if (status != FLOW_OK)
-        return status;
-    flow_shared_t *hub = make(type, options);
-    if (hub)
-        hub->counts =
-            make(FLOW_TYPE(size_t), &(flow_shared_options_t){.replay = 1, .extra = FLOW_UNLIMITED});
-    flow_box_t *none = hub && hub->counts ? flow_box_new(FLOW_TYPE(size_t), who) : NULL;
-    if (!none) {
-        flow_shared_unref(hub);
-        return flow_fail(-ENOMEM, "%s: out of memory", who);
-    }
-    *made = hub;
-    return flow_hub_offer(hub->counts, none);
-}
-
-flow_shared_t *flow_shared_ref(flow_shared_t *shared)
-{
-    if (shared)
-        flow_references_add(&shared->references);
-    return shared;
-}
-
-void flow_shared_unref(flow_shared_t *shared)
-{
-    if (!shared || !flow_references_drop(&shared->references))
-        return;
-    flow_hub_forget(shared);
-    flow_shared_unref(shared->counts);
-    flow_cause_clear(&shared->end);
-    flow_text_free(shared->name);
-    flow_free(shared, sizeof *shared);
-}
+/* ---- Closing --------------------------------------------------------------------------------- */
 
 bool flow_hub_close(flow_shared_t *hub, flow_status_t cause)
 {
-    flow_cause_t end = cause == FLOW_OK ? flow_cause_bare(FLOW_ECLOSED)
-                       : cause == FLOW_ECLOSED || cause == FLOW_ECANCELLED
-                           ? flow_cause_bare(FLOW_EABORTED)
-                           : flow_cause_capture(cause);
+    flow_cause_t end = flow_close_status(flow_cause_capture(cause));
     aftermath_t after = {0};
     flow_spin_lock(&hub->lock);
     bool first = !flow_cause_is_set(hub->end);

@@ -43,8 +43,6 @@ typedef struct {
     bool ended;
 } flow_cursor_t;
 
-/* flow_check_type() that also refuses a move-only one. */
-flow_status_t flow_check_shareable(const flow_type_t *type, const char *who);
 /* flow_from_shared() in the name of `who`. */
 flow_t *flow_hub_flow(const char *who, flow_shared_t *hub);
 /* flow_shared_new() in the name of `who`. */

@@ -6,7 +6,8 @@
  * worker nor piled up in memory. */
 #include "core/scope.h"
 #include "core/waiter.h"
-#include "flow/fusion.h"
+#include "flow/recipe.h"
+#include "flow/verdict.h"
 #include "platform/clock.h"
 #include "platform/memory.h"
 #include "platform/thread.h"
@@ -174,13 +175,13 @@ static size_t map_batch(flow_co_t *co, const settings_t *how, batch_t *batch)
         flow_status_t status =
             mapper->one_(flow_item_at(mapper->in_, batch->inputs, i),
                          flow_item_at(mapper->out_, batch->outputs, made), how->arg);
-        made += status == FLOW_OK || status == FLOW_LAST;
+        made += flow_verdict_counts(status);
         if (FLOW_LIKELY(status == FLOW_OK || status == FLOW_SKIP))
             continue;
         batch->last = true;
         if (status != FLOW_STOP && status != FLOW_LAST)
             batch->failure =
-                flow_cause_capture(flow_stage_failure(how->name, mapper->name_, status));
+                flow_cause_capture(flow_verdict_failure(how->name, mapper->name_, status));
     }
     flow_items_drop(mapper->in_, batch->inputs, count);
     return made;

@@ -140,10 +140,8 @@ flow_t *flow_expect(const char *name, flow_t *flow, const flow_type_t *type)
 flow_t *flow_expect_copyable(const char *name, flow_t *flow)
 {
     flow = flow_require(name, flow);
-    if (!flow_type_is_move_only(flow->type))
-        return flow;
-    return flow_refuse(flow, flow_fail(FLOW_ETYPE, "%s: %s is move-only: give its type a .copy",
-                                       name, flow->type->name));
+    flow_status_t status = flow_check_copyable(flow->type, name);
+    return status == FLOW_OK ? flow : flow_refuse(flow, status);
 }
 
 flow_t *flow_expect_callback(const char *name, flow_t *flow, const flow_callback_t_ *callback)

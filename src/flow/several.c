@@ -54,14 +54,6 @@ flow_t *flow_hold_all(const char *name, const flow_type_t *type, flow_t *const *
     return hold(name, flow_range(0, 0), type, flows, count, held);
 }
 
-flow_status_t flow_slot_take(flow_slot_t *slot, const flow_type_t *type, flow_slot_t item)
-{
-    flow_status_t status = flow_slot_new(slot, type);
-    if (status == FLOW_OK)
-        flow_item_move(type, slot->at, item.at);
-    return status;
-}
-
 FLOW_DEFINE(flow_pour, (flow_t *flow), ())
 {
     FLOW_EMIT_ALL(flow_ref(self->flow));

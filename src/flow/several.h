@@ -18,9 +18,6 @@ flow_t *flow_hold(const char *name, flow_t *const *flows, size_t count, flow_t *
 flow_t *flow_hold_all(const char *name, const flow_type_t *type, flow_t *const *flows, size_t count,
                       flow_t *const **held);
 
-/* flow_slot_new() that moves `item` into the new slot. */
-flow_status_t flow_slot_take(flow_slot_t *slot, const flow_type_t *type, flow_slot_t item);
-
 /* Emits the items of `flow`, which is borrowed. */
 FLOW_DECLARE(flow_pour, (flow_t *flow));
 

@@ -1,9 +1,81 @@
-/* The calls of a shared flow: they check their arguments, and box items for the hub. */
+/* A shared flow's life, and its calls, which check their arguments and box items for the hub. */
 #include "flow/hub.h"
 #include "platform/memory.h"
+#include "platform/references.h"
 #include <errno.h>
 #include <flow/run.h>
 #include <flow/scope.h>
+
+/* ---- Making and freeing ---------------------------------------------------------------------- */
+
+static flow_shared_t *make(const flow_type_t *type, const flow_shared_options_t *options)
+{
+    flow_shared_t *hub = flow_alloc_zeroed(sizeof *hub);
+    if (!hub || (options->name && !(hub->name = flow_text_copy(options->name)))) {
+        flow_free(hub, sizeof *hub);
+        return NULL;
+    }
+    hub->type = type;
+    hub->replay = options->replay;
+    hub->capacity = options->replay + flow_min(options->extra, SIZE_MAX - options->replay);
+    hub->overflow = options->overflow;
+    hub->idle = (flow_wait_queue_t){{NULL}, &hub->lock, "collect", hub->name};
+    hub->emitters = (flow_wait_queue_t){{NULL}, &hub->lock, "emit", hub->name};
+    atomic_init(&hub->references, 1);
+    return hub;
+}
+
+static flow_status_t check_new(const flow_type_t *type, const flow_shared_options_t *options,
+                               const char *who)
+{
+    flow_status_t status = flow_check_copyable(type, who);
+    if (status == FLOW_OK)
+        status = flow_check_overflow(options->overflow, who);
+    if (status != FLOW_OK)
+        return status;
+    if (options->overflow != FLOW_OVERFLOW_SUSPEND && !options->replay && !options->extra)
+        return flow_fail(FLOW_EMISUSE, "%s: a drop policy needs a buffer: set replay or extra",
+                         who);
+    return FLOW_OK;
+}
+
+flow_status_t flow_hub_new(flow_shared_t **made, const flow_type_t *type,
+                           const flow_shared_options_t *options, const char *who)
+{
+    *made = NULL;
+    flow_status_t status = check_new(type, options, who);
+    if (status != FLOW_OK)
+        return status;
+    flow_shared_t *hub = make(type, options);
+    if (hub)
+        hub->counts =
+            make(FLOW_TYPE(size_t), &(flow_shared_options_t){.replay = 1, .extra = FLOW_UNLIMITED});
+    flow_box_t *none = hub && hub->counts ? flow_box_new(FLOW_TYPE(size_t), who) : NULL;
+    if (!none) {
+        flow_shared_unref(hub);
+        return flow_fail(-ENOMEM, "%s: out of memory", who);
+    }
+    *made = hub;
+    return flow_hub_offer(hub->counts, none);
+}
+
+flow_shared_t *flow_shared_ref(flow_shared_t *shared)
+{
+    if (shared)
+        flow_references_add(&shared->references);
+    return shared;
+}
+
+void flow_shared_unref(flow_shared_t *shared)
+{
+    if (!shared || !flow_references_drop(&shared->references))
+        return;
+    flow_hub_forget(shared);
+    flow_shared_unref(shared->counts);
+    flow_cause_clear(&shared->end);
+    flow_text_free(shared->name);
+    flow_free(shared, sizeof *shared);
+}
 
 flow_shared_t *flow_shared_new(const flow_type_t *type, const flow_shared_options_t *options)
 {

@@ -90,14 +90,11 @@ static flow_status_t copy_array(flow_list_t *list, const void *items, size_t cou
 
 flow_t *flow_from_array(const flow_type_t *type, const void *items, size_t count)
 {
-    flow_status_t status = flow_check_type(type, __func__);
+    flow_status_t status = flow_check_copyable(type, __func__);
     if (status == FLOW_OK && count && !items)
         status = flow_fail(FLOW_EMISUSE, "%s: the items are NULL: pass an array", __func__);
     if (status == FLOW_OK)
         status = flow_check_count(count, type->size, __func__);
-    if (status == FLOW_OK && flow_type_is_move_only(type))
-        status = flow_fail(FLOW_ETYPE, "%s: %s is move-only: give its type a .copy", __func__,
-                           type->name);
     if (status != FLOW_OK)
         return flow_refuse(NULL, status);
     flow_list_t *list = flow_alloc(sizeof *list);

@@ -135,7 +135,7 @@ static flow_status_t read_time(cutter_t *cutter, void *item)
         !__builtin_sub_overflow(cutter->time, cutter->options.lateness, &watermark) &&
         watermark > cutter->watermark)
         cutter->watermark = watermark;
-    return flow_verdict_heed(&cutter->time_of->stage_, verdict, &cutter->stopped);
+    return flow_verdict_heed("flow_window", &cutter->time_of->stage_, verdict, &cutter->stopped);
 }
 
 /* Makes the window from `start` the recent one. */
@@ -166,7 +166,8 @@ static flow_status_t add(cutter_t *cutter, void *item)
         folder ? flow_folder_apply(folder, window->items.items, item, cutter->arg)
                : flow_list_append(&window->items, flow_slot_of(cutter->type, item));
     window->count += flow_verdict_counts(verdict);
-    return folder ? flow_verdict_heed(&folder->stage_, verdict, &cutter->stopped) : verdict;
+    return folder ? flow_verdict_heed("flow_window", &folder->stage_, verdict, &cutter->stopped)
+                  : verdict;
 }
 
 static flow_status_t add_copy(cutter_t *cutter, const void *item)
@@ -183,8 +184,8 @@ static flow_status_t report_late(cutter_t *cutter, void *item)
     const flow_consumer_t *on_late = cutter->options.on_late;
     if (!on_late)
         return FLOW_OK;
-    return flow_verdict_heed(&on_late->stage_, flow_consumer_accept(on_late, item, cutter->arg),
-                             &cutter->stopped);
+    return flow_verdict_heed("flow_window", &on_late->stage_,
+                             flow_consumer_accept(on_late, item, cutter->arg), &cutter->stopped);
 }
 
 static flow_status_t out_of_range(int64_t time)

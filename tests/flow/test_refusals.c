@@ -23,6 +23,11 @@ FLOW_MAP(answer, int, int)
     return *(const flow_status_t *)arg;
 }
 
+FLOW_MAP(answer_with_time, int, int64_t)
+{
+    return *(const flow_status_t *)arg;
+}
+
 TEST(sources_and_operators)
 {
     assert_story_fails(flow_from_array(INT, NULL, 1), FLOW_EMISUSE, "the items are NULL");
@@ -47,6 +52,11 @@ TEST(a_callback_with_an_answer_that_would_lie)
     flow_status_t cancelled = FLOW_ECANCELLED, positive = 7;
     assert_story_fails(flow_map(ONE, &answer, &cancelled), FLOW_EABORTED, "answer");
     assert_story_fails(flow_map(ONE, &answer, &positive), FLOW_EMISUSE, "answer");
+    assert_story_fails(flow_group_by(ONE, &answer, &cancelled, NULL), FLOW_EABORTED,
+                       "flow_group_by: answer returned FLOW_ECANCELLED");
+    assert_story_fails(flow_window(ONE, &answer_with_time, &cancelled,
+                                   FLOW_OPTIONS(flow_window_options_t, .length = 1)),
+                       FLOW_EABORTED, "flow_window: answer_with_time returned FLOW_ECANCELLED");
 }
 
 TEST(shared_flows)

@@ -117,7 +117,7 @@ TEST(kept_line_is_a_slice_until_it_is_compacted)
     flow_bytes_t line = {0};
     ck_assert_ok(
         flow_for_each_blocking(flow_take(lines_of(text, sizeof text, 0), 1), &keep, &line));
-    ck_assert(flow_bytes_owner_is_sole(line.owner_));
+    ck_assert_uint_eq(atomic_load(&((flow_bytes_owner_t *)line.owner_)->references), 1);
     ck_assert_uint_eq(((flow_bytes_owner_t *)line.owner_)->capacity, sizeof text - 1);
     ck_assert_ok(flow_bytes_compact(&line));
     ck_assert_uint_eq(((flow_bytes_owner_t *)line.owner_)->capacity, 4);
