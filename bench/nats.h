@@ -5,8 +5,6 @@
 
 #define STREAM "bench" /* which is also its subject, and the name of its consumer */
 
-enum { IN_FLIGHT = 1024, PREFETCH = 1024 }; /* libflow's defaults, which the others get too */
-
 typedef struct {
     const char *url;
     const char *payload;

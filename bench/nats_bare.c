@@ -3,12 +3,19 @@
 #include <nats/nats.h>
 #include <stdio.h>
 
-enum { WAIT_MS = 30000 };
+/* The windows are libflow's defaults. */
+enum { IN_FLIGHT = 1024, PREFETCH = 4096, PREFETCH_BYTES = 16 << 20, WAIT_MS = 30000 };
 
-#define MUST(call)                                        \
-    do {                                                  \
-        natsStatus outcome = (call);                      \
-        if (outcome != NATS_OK)                           \
+static size_t prefetch(const load_t *load)
+{
+    size_t fit = PREFETCH_BYTES / (load->size + 1) + 1;
+    return fit < PREFETCH ? fit : PREFETCH;
+}
+
+#define MUST(call)                                       \
+    do {                                                 \
+        natsStatus outcome = (call);                     \
+        if (outcome != NATS_OK)                          \
             give_up(#call, natsStatus_GetText(outcome)); \
     } while (0)
 
@@ -54,10 +61,10 @@ size_t bare_fetch(const load_t *load)
     MUST(natsConnection_ConnectTo(&connection, load->url));
     MUST(natsConnection_JetStream(&jetstream, connection, NULL));
     MUST(js_PullSubscribe(&subscription, jetstream, STREAM, STREAM, NULL, &options, NULL));
-    size_t whole = 0;
+    size_t whole = 0, window = prefetch(load);
     for (size_t left = load->count; left > 0;) {
         natsMsgList list;
-        MUST(natsSubscription_Fetch(&list, subscription, left < PREFETCH ? (int)left : PREFETCH,
+        MUST(natsSubscription_Fetch(&list, subscription, (int)(left < window ? left : window),
                                     WAIT_MS, NULL));
         for (int i = 0; i < list.Count; i++, left--) {
             whole += (size_t)natsMsg_GetDataLength(list.Msgs[i]) == load->size;
@@ -80,14 +87,15 @@ size_t bare_pull(const load_t *load)
     natsSubscription *inbox;
     MUST(natsConnection_ConnectTo(&connection, load->url));
     MUST(natsConnection_SubscribeSync(&inbox, connection, "_INBOX.bench"));
-    size_t whole = 0;
+    size_t whole = 0, half = prefetch(load) / 2 + 1;
     for (size_t asked = 0, got = 0; got < load->count; got++) {
-        while (asked < load->count && asked - got <= PREFETCH / 2) {
-            char request[32];
-            snprintf(request, sizeof request, "{\"batch\":%d}", PREFETCH / 2);
-            MUST(natsConnection_PublishRequestString(
-                connection, "$JS.API.CONSUMER.MSG.NEXT." STREAM "." STREAM, "_INBOX.bench", request));
-            asked += PREFETCH / 2;
+        while (asked < load->count && asked - got <= half) {
+            char request[48];
+            snprintf(request, sizeof request, "{\"batch\":%zu}", half);
+            MUST(natsConnection_PublishRequestString(connection,
+                                                     "$JS.API.CONSUMER.MSG.NEXT." STREAM "." STREAM,
+                                                     "_INBOX.bench", request));
+            asked += half;
         }
         natsMsg *message;
         MUST(natsSubscription_NextMsg(&message, inbox, WAIT_MS));

@@ -114,7 +114,7 @@ typedef struct {
      */
     const char *consumer;
     const char *filter; /**< Only messages whose subject matches this pattern. */
-    /** The most messages to fetch ahead of the collector; 0 means 1024. It fetches no more than the
+    /** The most messages to fetch ahead of the collector; 0 means 4096. It fetches no more than the
      * collector took in the last second, nor than about 16 MiB, but at least one. */
     size_t prefetch;
     /** The most messages to have fetched and not settled; 0: as many as the pipeline takes. It

@@ -1,5 +1,6 @@
 /* A link's coroutine. */
 #include "nats/link.h"
+#include "platform/cause.h"
 #include "platform/memory.h"
 #include "platform/references.h"
 #include <flow/standalone.h>
@@ -17,7 +18,7 @@
  * piece. The client lets its writes gather for as long. */
 #define NAP FLOW_MS(1)
 
-enum { ARRIVALS_AT_ONCE = 256, LITTER_SIZE = 4096, REQUEST_MS = 1500 };
+enum { ARRIVALS_AT_ONCE = 1024, LITTER_SIZE = 4096, REQUEST_MS = 1500 };
 
 typedef natsMsg *arrival_t;
 
@@ -142,8 +143,11 @@ static void on_message(natsConnection *connection, natsSubscription *inbox, nats
         flow_nats_link_ring(link);
 }
 
+/* Nothing waits for the client's thread after this, so it must hold none of the library's memory.
+ */
 static void on_unsubscribed(void *arrivals)
 {
+    flow_cause_forget();
     flow_channel_close(arrivals, FLOW_OK);
 }
 

@@ -13,7 +13,8 @@ enum {
     /* A second delivery is what any stopped worker causes. From the third, it is a suspect. */
     SUSPECT_FROM = 3,
     PREFETCH_BYTES = 16 << 20,
-    HANDED_AT_ONCE = 256,
+    SMALL_WINDOW = 256,
+    HANDED_AT_ONCE = 1024,
     CLOSE_MS = 2000,
 };
 
@@ -330,6 +331,7 @@ static void pull(puller_t *puller)
     puller->reconnects = link->reconnects;
     size_t room = window(puller), used = backlog(puller) + puller->awaited;
     size_t in_flight = puller->held_count + puller->awaited, most = puller->consumer.max_in_flight;
+    link->busy &= room > SMALL_WINDOW; /* a small window would be empty for most of a nap */
     /* Early, since a pull queues behind the answers. */
     if (used + room / 8 >= room || in_flight >= most || !link->online || puller->holding_since ||
         link->now < puller->pull_after)

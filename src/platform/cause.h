@@ -46,6 +46,6 @@ flow_status_t flow_raise(flow_status_t status);
 void flow_cause_add(flow_cause_t *first, flow_cause_t later);
 /* Gives the failure `status`, last received here, an origin unless it has one. */
 void flow_cause_place(flow_status_t status, flow_location_t origin);
-/* Drops the calling thread's own last failure. */
-void flow_cause_forget(void);
+/* Drops the calling thread's own last failure. Exported, for libflow-nats. */
+__attribute__((visibility("default"))) void flow_cause_forget(void);
 #endif
