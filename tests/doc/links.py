@@ -7,7 +7,8 @@ from typing import Iterator, Set
 
 from pages import TOP, pages, prose
 
-NAME = re.compile(r"\b(?:flow|FLOW)_\w*[^\W_]\b")
+NAME = re.compile(r"\b(?:flow|FLOW)_(?!\d)\w*[^\W_]\b")
+MADE_UP = {"flow_new_thing"}
 
 
 def anchors(page: Path) -> Set[str]:
@@ -42,7 +43,7 @@ def unlisted_operators() -> Set[str]:
 
 
 def main() -> int:
-    names = known_names()
+    names = known_names() | MADE_UP
     found = [f"{page.relative_to(TOP)}: {text}" for page in pages() for text in complaints(page, names)]
     found += [f"doc/operators.md: {name} is missing" for name in sorted(unlisted_operators())]
     print("\n".join(found) or f"ok the links and names of {len(pages())} pages")

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# `make doc` fails on each kind of declaration that has no comment.
+# What `make doc` makes, and that it fails on each kind of declaration that has no comment.
 # shellcheck source=tests/support/shell.sh
 . "$(dirname "$0")/../support/shell.sh"
 
 # Runs `make doc` on a copy of the headers.
 make_doc() {
-    run make -s -f "$build/Makefile" -o Makefile -o "$build/Makefile" doc srcdir=copy
+    sed '/^include /d' "$build/Makefile" >Makefile # without the objects' dependencies
+    run make -s -o Makefile doc srcdir=copy
 }
 
 copy_sources() {
@@ -38,6 +39,15 @@ END
     for name in new.h FLOW_NEW_MACRO flow_new_t flow_new_call flow_new_inline FLOW_NEW_VALUE new_field; do
         assert_contains err "$name has no comment"
     done
+}
+
+test_the_man_pages_keep_quotes_and_name_structs() {
+    copy_sources
+    make_doc
+    assert_status 0
+    assert_contains doc/api/man/man3/stage.h.3 'printf(\(dq'
+    assert_lines doc/api/man/man3/flow_window_options_t.3 '.so man3/window.h.3'
+    [[ ! -e doc/api/man/man3/index.3 ]]
 }
 
 test_a_reference_to_nothing_is_named() {
