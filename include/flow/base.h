@@ -27,6 +27,12 @@ typedef int64_t flow_duration_t;
 #define FLOW_OPTIONS_(T, ...) (&(const T){.size_ = sizeof(T), __VA_ARGS__})
 #define FLOW_PASTE2_(a, b) a##b
 #define FLOW_PASTE_(a, b) FLOW_PASTE2_(a, b)
+/* For what is called once an item: it saves the jump through the PLT into the shared library. */
+#if __has_attribute(noplt)
+#define FLOW_HOT_ __attribute__((noplt))
+#else
+#define FLOW_HOT_
+#endif
 #ifdef __cplusplus
 #define FLOW_BEGIN_API_                                \
     _Pragma("GCC visibility push(default)") extern "C" \

@@ -70,10 +70,10 @@ flow_status_t flow_channel_on_close(flow_channel_t *channel, flow_completion_han
 /** Hands `item` to a receiver or to the buffer, and waits if it must. It takes the item even if it
  * fails: with the close status, `-ENOMEM`, or #FLOW_ELIMIT past #FLOW_LIMIT_BUFFER_SIZE, which can
  * end any kind of send. A send that fails has delivered nothing. */
-FLOW_SUSPENDS flow_send(flow_co_t *co, flow_channel_t *channel, flow_slot_t item);
+FLOW_HOT_ FLOW_SUSPENDS flow_send(flow_co_t *co, flow_channel_t *channel, flow_slot_t item);
 /** Waits for the oldest item and moves it to `out`, for the caller to own. Fails with the close
  * status once nothing is left. A receive that fails has taken nothing. */
-FLOW_SUSPENDS flow_receive(flow_co_t *co, flow_channel_t *channel, flow_slot_t out);
+FLOW_HOT_ FLOW_SUSPENDS flow_receive(flow_co_t *co, flow_channel_t *channel, flow_slot_t out);
 /** `FLOW_SEND(self->jobs, &job);` */
 #define FLOW_SEND(channel, ...) FLOW_AWAIT(flow_send(co, channel, FLOW_SLOT(__VA_ARGS__)))
 /** `FLOW_RECEIVE(self->jobs, &self->job);` */
@@ -130,9 +130,9 @@ flow_channel_t *flow_producer_channel(flow_co_t *co);
  * @{ */
 
 /** Sends if that needs no wait. Fails with #FLOW_EFULL, the close status, or `-ENOMEM`. */
-flow_status_t flow_try_send(flow_channel_t *channel, flow_slot_t item);
+FLOW_HOT_ flow_status_t flow_try_send(flow_channel_t *channel, flow_slot_t item);
 /** Receives if that needs no wait. Fails with #FLOW_EEMPTY or the close status. */
-flow_status_t flow_try_receive(flow_channel_t *channel, flow_slot_t out);
+FLOW_HOT_ flow_status_t flow_try_receive(flow_channel_t *channel, flow_slot_t out);
 /** Sends as many of the `count` items at `first` as need no wait, and sets `*sent`. Fails like
  * flow_try_send() if that is none of them. Only plain data may be `const`. */
 flow_status_t flow_try_send_many(flow_channel_t *channel, flow_slot_t first, size_t count,
@@ -143,10 +143,11 @@ flow_status_t flow_try_receive_many(flow_channel_t *channel, flow_slot_t first, 
 /** Sends, and blocks this thread for up to `limit`, which may be #FLOW_FOREVER. Fails with
  * #FLOW_ETIMEOUT, the close status or `-ENOMEM`, and with #FLOW_EMISUSE in a coroutine whose
  * dispatcher it would stall. */
-flow_status_t flow_send_blocking(flow_channel_t *channel, flow_slot_t item, flow_duration_t limit);
+FLOW_HOT_ flow_status_t flow_send_blocking(flow_channel_t *channel, flow_slot_t item,
+                                           flow_duration_t limit);
 /** Receives, and blocks and fails like flow_send_blocking(). */
-flow_status_t flow_receive_blocking(flow_channel_t *channel, flow_slot_t out,
-                                    flow_duration_t limit);
+FLOW_HOT_ flow_status_t flow_receive_blocking(flow_channel_t *channel, flow_slot_t out,
+                                              flow_duration_t limit);
 
 /** @}
  * @name Queries

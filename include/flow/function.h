@@ -179,7 +179,7 @@ flow_status_t flow_outcome(flow_co_t *co);
 /** Hands `item` to the flow or the channel that this function produces for, and returns once that
  * has dealt with it. It takes the item even if it fails, unless with #FLOW_ETYPE (the wrong type)
  * or #FLOW_EMISUSE (nothing to emit to; a deferred body or one on another dispatcher). */
-FLOW_SUSPENDS flow_emit(flow_co_t *co, flow_slot_t item);
+FLOW_HOT_ FLOW_SUSPENDS flow_emit(flow_co_t *co, flow_slot_t item);
 /** `FLOW_EMIT(&self->row);` */
 #define FLOW_EMIT(...) FLOW_AWAIT(flow_emit(co, FLOW_SLOT(__VA_ARGS__)))
 /** flow_emit() for the `count` items that start at `first`, which is much faster than one at a

@@ -34,8 +34,8 @@ typedef struct {
 /** Takes `block`, and runs it as a child of `scope`. `options` may be NULL. Any thread. A child of
  * a cancelled scope is born cancelled. Fails with `-ENOMEM`, if the dispatcher cannot start a
  * thread, past #FLOW_LIMIT_CHILDREN, or with #FLOW_EMISUSE for a lazy start without `job`. */
-flow_status_t flow_launch(flow_scope_t *scope, flow_block_t block,
-                          const flow_launch_options_t *options);
+FLOW_HOT_ flow_status_t flow_launch(flow_scope_t *scope, flow_block_t block,
+                                    const flow_launch_options_t *options);
 /** Launches into the nearest scope; a failure leaves the function:
  * `FLOW_LAUNCH(FLOW_BLOCK(worker, .id = 1), .name = "worker", .job = &self->job);` */
 #define FLOW_LAUNCH(...) FLOW_LAUNCH_(__VA_ARGS__, )

@@ -15,7 +15,7 @@ typedef struct flow_scope flow_scope_t;
 
 /** The nearest scope around the code that this is written in, borrowed until it ends. Any thread
  * may launch into it until then. NULL without memory, which flow_launch() reports. */
-flow_scope_t *flow_scope_of(flow_co_t *co);
+FLOW_HOT_ flow_scope_t *flow_scope_of(flow_co_t *co);
 
 /** Runs `body` as a scope, and ends as that does: Kotlin's `coroutineScope`. */
 FLOW_SUSPENDS flow_with_scope(flow_co_t *co, flow_body_t body);

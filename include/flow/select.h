@@ -49,8 +49,8 @@ typedef struct {
  * The other cases have no effect. The array is copied. With no cases it waits until cancelled.
  * Fails with #FLOW_ETYPE or #FLOW_EMISUSE if any case is wrong, and as a type's `copy` does for a
  * `const` item; a case's own failure goes to `selected->status`. */
-FLOW_SUSPENDS flow_select(flow_co_t *co, flow_selected_t *selected, const flow_case_t *cases,
-                          size_t count);
+FLOW_HOT_ FLOW_SUSPENDS flow_select(flow_co_t *co, flow_selected_t *selected,
+                                    const flow_case_t *cases, size_t count);
 /** flow_select() that tries the cases in a random order, so that none can starve another. */
 FLOW_SUSPENDS flow_select_unbiased(flow_co_t *co, flow_selected_t *selected,
                                    const flow_case_t *cases, size_t count);
