@@ -1,5 +1,5 @@
-/* nats-bench URL CONTESTANT COUNT SIZE: one run against the stream that nats.sh has made. Prints the
- * items a second, and the process's peak memory in KiB. */
+/* nats-bench URL CONTESTANT COUNT SIZE: one run against the stream that nats.sh has made. Prints
+ * the items a second, and the process's peak memory in KiB. */
 #include "nats.h"
 #include <stdio.h>
 #include <stdlib.h>

@@ -28,8 +28,8 @@ FLOW_END
 
 FLOW_FN(consume, (run_t *run), (flow_nats_message_t message))
 {
-    flow_t *messages = flow_nats_source(self->run->nats, STREAM,
-                                        FLOW_OPTIONS(flow_nats_source_options_t, .consumer = STREAM));
+    flow_t *messages = flow_nats_source(
+        self->run->nats, STREAM, FLOW_OPTIONS(flow_nats_source_options_t, .consumer = STREAM));
     FLOW_COLLECT(flow_take(messages, self->run->load->count), &self->message) {
         self->run->done += self->message.data.size == self->run->load->size;
         flow_nats_ack(&self->message.receipt);

@@ -136,10 +136,15 @@ FLOW_END
 
 /* ---- The command line ---- */
 
-FLOW_FN(run, (flow_block_t command, flow_nats_t *nats), ())
+FLOW_FN(run, (const job_t *job), ())
 {
-    FLOW_AWAIT(flow_call(co, self->command));
-    FLOW_AWAIT(flow_nats_flush(co, self->nats));
+    if (strcmp(self->job->command, "feed") == 0)
+        FLOW_CALL(feed, .job = self->job);
+    else if (strcmp(self->job->command, "work") == 0)
+        FLOW_CALL(work, .job = self->job);
+    else
+        FLOW_CALL(report, .job = self->job);
+    FLOW_AWAIT(flow_nats_flush(co, self->job->nats));
 }
 FLOW_END
 
@@ -206,10 +211,7 @@ int main(int argc, char **argv)
                      .certificate_file = getenv("NATS_CERT"), .key_file = getenv("NATS_KEY"),
                      .patience = works ? FLOW_FOREVER : 0));
     if (status == FLOW_OK)
-        status = flow_run_blocking(FLOW_BLOCK(run, .nats = job.nats,
-                                              .command = feeds   ? FLOW_BLOCK(feed, .job = &job)
-                                                         : works ? FLOW_BLOCK(work, .job = &job)
-                                                                 : FLOW_BLOCK(report, .job = &job)));
+        status = flow_run_blocking(FLOW_BLOCK(run, .job = &job));
     flow_nats_unref(job.nats);
     if (status == FLOW_OK && (status = flow_shutdown()) == FLOW_OK)
         return EXIT_SUCCESS;

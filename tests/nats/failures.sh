@@ -17,7 +17,7 @@ test_a_worker_is_killed() {
     start_command report report
     start_command victim work
     local workers=CONSUMER.INFO.logstats_chunks.workers
-    wait_until at_least 6 nats $workers delivered.stream_seq
+    wait_until at_least 6 nats "$workers" delivered.stream_seq
     finish victim KILL
     local killed=$SECONDS
 
@@ -26,7 +26,7 @@ test_a_worker_is_killed() {
     finish report
     assert_like_logstats log
     echo "The report came $((SECONDS - killed)) s after the kill."
-    (($(ask nats $workers '' config.ack_wait) <= 5000000000))
+    (($(ask nats "$workers" '' config.ack_wait) <= 5000000000))
 }
 
 # feed_through_failure SERVER COMMAND...: feeds a log to two workers, and runs COMMAND half-way

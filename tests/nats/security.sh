@@ -23,16 +23,17 @@ test_passwords() {
     start_server nats --user ann --pass hunter2
     assert_refused 'refused the credentials'
     NATS_USER=ann NATS_PASSWORD=hunter3 assert_refused 'refused the credentials'
-    url=${url/\/\////ann:hunter3@} assert_refused "server at ${url#*//} refused the credentials"
+    local address=${url#*//}
+    url=nats://ann:hunter3@$address assert_refused "server at $address refused the credentials"
     url=nats://ann:hunter2 assert_refused 'URL is not valid'
     NATS_USER=ann NATS_PASSWORD=hunter2 assert_accepted
-    url=${url/\/\////ann:hunter2@} assert_accepted
+    url=nats://ann:hunter2@$address assert_accepted
 }
 
 test_tokens() {
     start_server nats --auth hunter2
     NATS_TOKEN=hunter3 assert_refused 'refused the credentials'
-    url=${url/\/\////hunter3@} assert_refused 'refused the credentials'
+    url=hunter3@${url#*//} assert_refused 'refused the credentials'
     NATS_TOKEN=hunter2 assert_accepted
 }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154 # $status, $top and $build are shell.sh's
 # Real servers on loopback, and logstats_cluster against them. Whatever is started here is killed
 # when the test ends. It comes after support/shell.sh.
 PATH=$PATH:/usr/sbin
