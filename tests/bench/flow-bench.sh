@@ -39,7 +39,7 @@ test_ratios_use_the_fastest_peer() {
 
 test_rounds_give_their_median_and_range() {
     for peer in 1000 150 300; do
-        printf 'select_1t\t%s\t9\t%s\t36\n' libflow 100 go $peer | awk -f "$top/bench/ratios.awk" >"table$peer"
+        printf 'select_1t\t%s\t9\t%s\t36\n' libflow 100 go "$peer" | awk -f "$top/bench/ratios.awk" >"table$peer"
     done
     awk -f "$top/bench/medians.awk" table* | tail -n +2 | tr -s ' ' >medians
     assert_lines medians 'select_1t libflow 100.00 go 300.00 3.00x >= 2x met 1.50x to 10.00x'
