@@ -21,9 +21,10 @@ ABIDW = """abidw --no-architecture --no-corpus-path --no-comp-dir-path --no-show
 REDUNDANT = re.compile(r" (mangled-name|visibility|binding|access)='[^']*'")
 # A quoted name, and an expansion that is only arithmetic.
 INTEGER_MACRO = re.compile(r'^"(\w+)"\s+(?=.*\d)[\w ()*+<|~-]+$', re.M)
-# libflow also exports its allocator, for libflow-nats.
-ALLOCATOR = Path(__file__).resolve().parent.parent / "src/platform/memory.h"
-CORE = f'#include <flow/flow.h>\n#include "{ALLOCATOR}"\n'
+# A few private headers export functions too, for libflow-nats.
+SOURCES = Path(__file__).resolve().parent.parent / "src"
+PRIVATE = sorted(header for header in SOURCES.glob("*/*.h") if "visibility" in header.read_text())
+CORE = "#include <flow/flow.h>\n"
 NATS = "#include <flow/nats.h>\n"
 
 
@@ -93,11 +94,14 @@ def describe(library, include_folder, scratch):
         headers.constants -= core.constants
 
     versions = exports(library)
-    undeclared = sorted(versions.keys() - headers.prototypes.keys())
+    private = Headers([*gcc, "-D_GNU_SOURCE", f"-I{SOURCES}"],
+                      "".join(f'#include "{header}"\n' for header in PRIVATE), scratch)
+    prototypes = {**private.prototypes, **headers.prototypes}
+    undeclared = sorted(versions.keys() - prototypes.keys())
     if undeclared:
-        sys.exit(f"{library} exports what is no function of a public header: {' '.join(undeclared)}")
+        sys.exit(f"{library} exports what no header declares as a function: {' '.join(undeclared)}")
 
-    functions = [headers.prototypes[name] for name in sorted(versions)]
+    functions = [prototypes[name] for name in sorted(versions)]
     (scratch / "api.c").write_text(includes + stand_in(functions, headers.types, headers.constants))
     (scratch / "api.map").write_text(version_script(versions))
     (scratch / "libc.abignore").write_text("[suppress_type]\nname = _IO_FILE\ndrop = yes\n")
