@@ -1,6 +1,5 @@
 /* Fan-out and fan-in: four workers on the shared pool take ranges of numbers from one channel, and
  * put their counts of primes into another. */
-#include <errno.h>
 #include <flow/flow.h>
 #include <stdio.h>
 
@@ -53,11 +52,11 @@ FLOW_FN(count_all, (), (flow_channel_t *starts, flow_channel_t *counts, long cou
     self->starts =
         flow_produce(flow_scope_of(co), FLOW_TYPE(long), WORKERS, FLOW_BLOCK(range_starts), NULL);
     if (!self->starts)
-        return -ENOMEM;
+        return flow_last_failure();
     self->counts = flow_produce(flow_scope_of(co), FLOW_TYPE(long), WORKERS,
                                 FLOW_BLOCK(workers, .starts = self->starts), NULL);
     if (!self->counts)
-        return -ENOMEM;
+        return flow_last_failure();
     FLOW_CONSUME_EACH(self->counts, &self->count) {
         self->total += self->count;
     }

@@ -43,6 +43,8 @@ FLOW_SUSPENDS flow_for_each(flow_co_t *co, flow_t *flow, const flow_consumer_t *
 flow_status_t flow_for_each_blocking(flow_t *flow, const flow_consumer_t *consumer, void *arg);
 /** Collects `flow` for its effects, and drops its items. */
 FLOW_SUSPENDS flow_drain(flow_co_t *co, flow_t *flow);
+/** flow_drain() from a plain thread. It runs and fails like flow_run_blocking(). */
+flow_status_t flow_drain_blocking(flow_t *flow);
 /** Collects `flow` and emits each of its items, a span at a time where it can. Fails as the flow
  * did, or like flow_emit(). */
 FLOW_SUSPENDS flow_emit_all(flow_co_t *co, flow_t *flow);

@@ -21,10 +21,10 @@ typedef enum {
 
 /** The `int`s that a policy's flow emits. */
 enum {
-    FLOW_SHARING_START, /**< Collect the upstream. */
-    FLOW_SHARING_STOP,  /**< Cancel it. */
+    FLOW_UPSTREAM_START, /**< Collect the upstream. */
+    FLOW_UPSTREAM_STOP,  /**< Cancel it. */
     /** Cancel it, and empty the replay cache or return to the initial value. */
-    FLOW_SHARING_STOP_AND_RESET
+    FLOW_UPSTREAM_STOP_AND_RESET
 };
 /** A policy of one's own: makes a flow of commands from `counts`, which it takes over and which is
  * like flow_shared_subscription_counts(). It is called once, by the function that shares. */

@@ -45,6 +45,11 @@ flow_status_t flow_fail_at(const char *function, const char *file, int line, flo
  * text, which lasts until the next failure is received here. */
 const char *flow_error_message(flow_status_t status);
 
+/** The failure last received here, with its message: why a call has just returned NULL in place of
+ * an object. `if (!self->jobs) return flow_last_failure();` It is never #FLOW_OK, but `-ENOMEM`
+ * if none is on record. Any thread. */
+flow_status_t flow_last_failure(void);
+
 /** A place in the program's source. */
 typedef struct {
     const char *function; /**< The function's name. */

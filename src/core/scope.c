@@ -2,6 +2,7 @@
 #include "core/scope.h"
 #include "core/waiter.h"
 #include "platform/memory.h"
+#include <errno.h>
 
 /* ---- Beginning ------------------------------------------------------------------------------- */
 
@@ -58,7 +59,10 @@ flow_scope_t *flow_scope_need(flow_co_t *co, flow_frame_t *frame)
 
 flow_scope_t *flow_scope_of(flow_co_t *co)
 {
-    return flow_scope_need(co, co->top);
+    flow_scope_t *scope = flow_scope_need(co, co->top);
+    if (FLOW_UNLIKELY(!scope))
+        flow_fail(-ENOMEM, "flow_scope_of: no memory for a scope");
+    return scope;
 }
 
 bool flow_has_cancelled_scope(flow_co_t *co)

@@ -179,17 +179,20 @@ flow_op_t flow_for_each(flow_co_t *co, flow_t *flow, const flow_consumer_t *cons
     return flow_drain(co, consumed(__func__, flow, consumer, arg));
 }
 
-FLOW_FN(for_each_blocking, (flow_t *flow), ())
+FLOW_FN(drain_blocking, (flow_t *flow), ())
 {
     FLOW_AWAIT(flow_drain(co, flow_ref(self->flow)));
 }
 FLOW_END
 
+flow_status_t flow_drain_blocking(flow_t *flow)
+{
+    return flow_run_blocking(flow_block_with_flow(FLOW_BLOCK(drain_blocking, .flow = flow), flow));
+}
+
 flow_status_t flow_for_each_blocking(flow_t *flow, const flow_consumer_t *consumer, void *arg)
 {
-    flow = consumed(__func__, flow, consumer, arg);
-    return flow_run_blocking(
-        flow_block_with_flow(FLOW_BLOCK(for_each_blocking, .flow = flow), flow));
+    return flow_drain_blocking(consumed(__func__, flow, consumer, arg));
 }
 
 /* ---- Into the collector's own sink ----------------------------------------------------------- */

@@ -60,6 +60,7 @@ flow_iterator_t *flow_iterate(flow_t *flow)
     flow_iterator_t *iterator = flow_alloc(sizeof *iterator);
     if (!iterator) {
         flow_unref(flow);
+        flow_fail(-ENOMEM, "flow_iterate: no memory for an iterator");
         return NULL;
     }
     memset(iterator, 0, offsetof(flow_iterator_t, loop));

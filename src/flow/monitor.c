@@ -46,6 +46,8 @@ flow_monitor_t *flow_monitor_new(void)
     flow_monitor_t *monitor = flow_alloc_zeroed(sizeof *monitor);
     if (monitor)
         atomic_init(&monitor->references, 1);
+    else
+        flow_fail(-ENOMEM, "flow_monitor_new: no memory for a monitor");
     return monitor;
 }
 
@@ -269,8 +271,10 @@ static void find_bottleneck(flow_snapshot_t *snapshot)
 
 flow_snapshot_t *flow_monitor_snapshot(flow_monitor_t *monitor)
 {
-    if (!monitor)
+    if (!monitor) {
+        flow_fail(FLOW_EMISUSE, "flow_monitor_snapshot: the monitor is NULL");
         return NULL;
+    }
     flow_spin_lock(&monitor->lock);
     size_t size = sizeof(flow_snapshot_t) + monitor->count * sizeof(flow_stage_stats_t);
     for (flow_link_t *link = monitor->stages.first; link; link = link->next)
@@ -286,7 +290,9 @@ flow_snapshot_t *flow_monitor_snapshot(flow_monitor_t *monitor)
         }
     }
     flow_spin_unlock(&monitor->lock);
-    if (snapshot && snapshot->count)
+    if (!snapshot)
+        flow_fail(-ENOMEM, "flow_monitor_snapshot: no memory for a snapshot");
+    else if (snapshot->count)
         find_bottleneck(snapshot);
     return snapshot;
 }

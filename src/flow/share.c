@@ -73,14 +73,14 @@ FLOW_END
 FLOW_FN(obey, (sharing_t * sharing), ())
 {
     int command = *FLOW_ITEM(int);
-    if (command == FLOW_SHARING_START) {
+    if (command == FLOW_UPSTREAM_START) {
         FLOW_CALL(relay, .sharing = self->sharing);
-    } else if (command == FLOW_SHARING_STOP_AND_RESET && self->sharing->is_state) {
+    } else if (command == FLOW_UPSTREAM_STOP_AND_RESET && self->sharing->is_state) {
         return set_state(self->sharing, flow_box_view(self->sharing->initial));
-    } else if (command == FLOW_SHARING_STOP_AND_RESET) {
+    } else if (command == FLOW_UPSTREAM_STOP_AND_RESET) {
         flow_hub_forget(self->sharing->hub);
-    } else if (command != FLOW_SHARING_STOP) {
-        return flow_fail(FLOW_EMISUSE, "the sharing policy gave %d: emit a FLOW_SHARING_*",
+    } else if (command != FLOW_UPSTREAM_STOP) {
+        return flow_fail(FLOW_EMISUSE, "the sharing policy gave %d: emit a FLOW_UPSTREAM_*",
                          command);
     }
 }
@@ -125,22 +125,22 @@ FLOW_END
 FLOW_FN(command_for_count, (flow_duration_t stop, bool resets, flow_duration_t reset), ())
 {
     if (*FLOW_ITEM(size_t) > 0) {
-        FLOW_EMIT(&(int){FLOW_SHARING_START});
+        FLOW_EMIT(&(int){FLOW_UPSTREAM_START});
         return FLOW_OK;
     }
     FLOW_AWAIT(flow_delay(co, self->stop));
     if (!self->resets || self->reset > 0)
-        FLOW_EMIT(&(int){FLOW_SHARING_STOP});
+        FLOW_EMIT(&(int){FLOW_UPSTREAM_STOP});
     if (!self->resets)
         return FLOW_OK;
     FLOW_AWAIT(flow_delay(co, self->reset));
-    FLOW_EMIT(&(int){FLOW_SHARING_STOP_AND_RESET});
+    FLOW_EMIT(&(int){FLOW_UPSTREAM_STOP_AND_RESET});
 }
 FLOW_END
 
 FLOW_FILTER(is_no_start, int)
 {
-    return *item != FLOW_SHARING_START;
+    return *item != FLOW_UPSTREAM_START;
 }
 
 static flow_t *commands_for(flow_shared_t *hub, const flow_share_options_t *options,

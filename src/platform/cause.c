@@ -179,6 +179,12 @@ static flow_cause_t last_received(void)
     return flow_received_cause ? *flow_received_cause : thread_cause;
 }
 
+flow_status_t flow_last_failure(void)
+{
+    flow_status_t status = flow_cause_status(last_received());
+    return status < 0 ? status : -ENOMEM;
+}
+
 const char *flow_last_message(void)
 {
     return attached_message(last_received());

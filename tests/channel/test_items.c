@@ -231,6 +231,10 @@ TEST(a_null_channel_is_misuse_or_counts_as_cancelled)
     ck_assert_status(flow_send_blocking(NULL, FLOW_SLOT(&item), 0), FLOW_EMISUSE);
     ck_assert_status(flow_channel_on_close(NULL, NULL, NULL), FLOW_EMISUSE);
     ck_assert_ptr_null(flow_channel_new(NULL, 0, NULL));
+    ck_assert_status(flow_last_failure(), FLOW_EMISUSE);
+    assert_message(FLOW_EMISUSE, "flow_channel_new");
+    ck_assert_ok(flow_shutdown());
+    ck_assert_status(flow_last_failure(), -ENOMEM);
     ck_assert_ptr_null(flow_channel_type(flow_channel_ref(NULL)));
     flow_channel_cancel(NULL);
     flow_channel_unref(NULL);

@@ -76,7 +76,7 @@ FLOW_END
 
 FLOW_MAP(from_two_on, size_t, int)
 {
-    *out = *item >= 2 ? FLOW_SHARING_START : FLOW_SHARING_STOP;
+    *out = *item >= 2 ? FLOW_UPSTREAM_START : FLOW_UPSTREAM_STOP;
     return FLOW_OK;
 }
 

@@ -321,6 +321,13 @@ TEST(misuse_of_an_iterator_is_reported_when_it_is_closed)
     ck_assert_status(flow_iterator_close(NULL), -ENOMEM);
 }
 
+TEST(a_plain_thread_drains_a_flow)
+{
+    ck_assert_ok(flow_drain_blocking(unique_story("1 +ran")));
+    assert_trace("ran");
+    ck_assert_status(flow_drain_blocking(NULL), FLOW_EMISUSE);
+}
+
 SCENARIO(an_iterator_does_not_stall_a_coroutine, ())
 {
     flow_iterator_t *iterator = flow_iterate(unique_story("+ran"));
