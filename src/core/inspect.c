@@ -48,7 +48,7 @@ void flow_walk(flow_job_t *root, void (*visit)(flow_job_t *job, size_t depth, vo
 
 unsigned flow_freeze(flow_co_t *co)
 {
-    /* Relaxed: only a first guess for the exchange. */
+    /* Relaxed: a coroutine whose parking is missed counts as running, and is not read. */
     unsigned state = atomic_load_explicit(&co->state, memory_order_relaxed);
     while (state & FLOW_CO_PARKED)
         /* Acquire: pairs with the release that parked it. */

@@ -49,7 +49,8 @@ flow_status_t flow_wait_commit(flow_co_t *co);
  * `woken`. The caller holds the lock under which the waiter would withdraw from it. */
 static inline bool flow_wait_claim(flow_co_t *co, flow_status_t status, flow_tasks_t *woken)
 {
-    /* Relaxed: only a first guess for the exchange. */
+    /* Relaxed: the caller's lock shows it the open wait, and if that is decided, nothing is read.
+     */
     unsigned state = atomic_load_explicit(&co->state, memory_order_relaxed);
     do {
         if (!(state & FLOW_CO_WAITING))

@@ -156,7 +156,7 @@ TEST(a_state_that_could_not_be_made_tells_why_when_it_is_used)
     flow_state_t *derived = flow_state_map(state, &increment, NULL);
     ck_assert_status(flow_state_set(derived, FLOW_SLOT(&(int){0})), FLOW_EMISUSE);
     assert_message(FLOW_EMISUSE, "flow_state_set: the hot flow is NULL");
-    assert_message(FLOW_EMISUSE, "unique_t is move-only");
+    assert_message(FLOW_EMISUSE, "unique_t, which is move-only");
 
     size_t length = strlen(flow_error_message(FLOW_EMISUSE));
     ck_assert_status(flow_state_set(derived, FLOW_SLOT(&(int){0})), FLOW_EMISUSE);
