@@ -18,7 +18,12 @@
  * piece. The client lets its writes gather for as long. */
 #define NAP FLOW_MS(1)
 
-enum { ARRIVALS_AT_ONCE = 1024, LITTER_SIZE = 4096, REQUEST_MS = 1500 };
+enum {
+    ARRIVALS_AT_ONCE = 1024,
+    LITTER_SIZE = 4096,
+    REQUEST_MS = 1500,
+    SHORTAGE_MICROSECONDS = 10000
+};
 
 typedef natsMsg *arrival_t;
 
@@ -317,8 +322,12 @@ FLOW_FN(nats_link, (flow_nats_link_t *link), ())
     flow_status_t status;
     FLOW_TRY(&status, flow_call(co, FLOW_BLOCK(work, .link = self->link)));
     flow_channel_close(self->link->out, status);
-    /* If even this fails, answers are lost as on the wire. */
-    FLOW_TRY(&status, flow_call(co, FLOW_BLOCK(wind_down, .link = self->link)));
+    /* A flush relies on this, so it waits out a lack of memory, which it cannot do with a timer. */
+    for (;; usleep(SHORTAGE_MICROSECONDS)) {
+        FLOW_TRY(&status, flow_call(co, FLOW_BLOCK(wind_down, .link = self->link)));
+        if (status == FLOW_OK)
+            break;
+    }
 }
 FLOW_END
 

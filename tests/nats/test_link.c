@@ -187,11 +187,10 @@ TEST(bad_descriptions_are_refused_without_quoting_them)
 
 FLOW_FN(copy_in_to_out, (), ())
 {
-    FLOW_CALL(publish, .options.pack_size = 100,
-              .flow =
-                  flow_nats_source(nats, "in",
-                                   FLOW_OPTIONS(flow_nats_source_options_t,
-                                                .ack_wait = FLOW_MS(100), .until_drained = true)));
+    flow_t *messages = flow_nats_source(
+        nats, "in",
+        FLOW_OPTIONS(flow_nats_source_options_t, .ack_wait = FLOW_MS(100), .until_drained = true));
+    FLOW_AWAIT(flow_nats_publish(co, messages, nats, "out.x", PUBLISH_OPTIONS(.pack_size = 100)));
 }
 FLOW_END
 
