@@ -95,7 +95,10 @@ test_the_examples_build_through_pkg_config() {
 
 test_a_clone_installs_too() {
     git -c advice.detachedHead=false clone -q "file://$top" clone
-    (cd clone; quietly autoreconf -i; install_in "$PWD/../prefix" --disable-static)
+    local here=$PWD
+    (cd clone; quietly autoreconf -i; install_in "$here/prefix" --disable-static)
+    run make -C clone check-local
+    assert_contains err 'without --disable-static'
     (cd clone; rm log; git status --porcelain) >unignored
     diff -u /dev/null unignored
     mv clone/examples .
