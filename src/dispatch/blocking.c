@@ -23,7 +23,7 @@ typedef struct {
     size_t settled; /* without them. The last of these never retires, so a dispatch cannot fail. */
     bool stopping;
     bool has_retired;
-    pthread_t retired; /* the last to leave; each joins the one before it */
+    pthread_t retired; /* has left, and is joined by the next thread that idles or leaves */
 } crew_t;
 
 static crew_t crew;
@@ -39,6 +39,14 @@ static atomic_uint *rouse_locked(flow_link_t *link)
 /* Releases the lock meanwhile. False if the thread should retire. */
 static bool idle_locked(void)
 {
+    if (crew.has_retired) {
+        pthread_t retired = crew.retired;
+        crew.has_retired = false;
+        flow_spin_unlock(&crew.lock);
+        pthread_join(retired, NULL);
+        flow_spin_lock(&crew.lock);
+        return true;
+    }
     idler_t idler = {.asleep = true};
     flow_chain_append(&crew.idlers, &idler.link);
     bool last = crew.settled == 1;
@@ -70,7 +78,11 @@ static void serve(flow_thread_role_t *role)
     crew.retired = pthread_self();
     crew.settled--;
     crew.threads--;
+    /* To be joined. The last to go idle is the one whose retirement this delays least. */
+    atomic_uint *word = crew.idlers.first ? rouse_locked(crew.idlers.first->previous) : NULL;
     flow_spin_unlock(&crew.lock);
+    if (word)
+        flow_unpark(word);
     if (joins)
         pthread_join(before, NULL);
 }

@@ -101,8 +101,10 @@ void explore_pool(void)
     while (!freed_early && work.finished < work.dispatched)
         sim_wait(&work, FLOW_FOREVER, "the tasks to run");
     sim_acquire(&work);
-    if (!freed_early && sim_random(2))
+    if (!freed_early && sim_random(2)) {
         sim_settle(); /* never returns if idle threads keep waking */
+        EXPECT(!sim_has_unjoined_thread());
+    }
     if (kind != SHARED_POOL && kind != IO)
         EXPECT_OK(flow_dispatcher_free(work.dispatcher));
     EXPECT_OK(flow_dispatcher_free(base));

@@ -256,6 +256,14 @@ int sim_join(pthread_t thread, void **ignored)
     return 0;
 }
 
+bool sim_has_unjoined_thread(void)
+{
+    for (size_t index = 1; index < run.threads; index++)
+        if (threads[index].state == ENDED)
+            return true;
+    return false;
+}
+
 pthread_t sim_self(void)
 {
     return (pthread_t)(current - threads);

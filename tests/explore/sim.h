@@ -39,6 +39,8 @@ void sim_wake(const volatile void *key);
 void sim_sleep(flow_duration_t span);
 /* Sleeps until every other thread has ended or waits with no deadline. */
 void sim_settle(void);
+/* One that has ended, which ThreadSanitizer would report as a leak. */
+bool sim_has_unjoined_thread(void);
 
 /* ---- What stands in for the system ---- */
 
