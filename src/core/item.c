@@ -15,13 +15,10 @@ void flow_type_drop(const flow_type_t *type, void *item)
 {
     if (!type->drop)
         return;
-    /* A call that fails inside it must not replace the message of a failure on its way up. */
-    flow_cause_t inside = {0}, *outside = flow_received_cause;
-    flow_received_cause = &inside;
+    flow_aside_t aside;
+    flow_aside_begin(&aside);
     type->drop(type, item);
-    flow_received_cause = outside;
-    if (FLOW_UNLIKELY(flow_cause_is_set(inside)))
-        flow_cause_clear(&inside);
+    flow_aside_end(&aside);
     memset(item, 0, type->size);
 }
 

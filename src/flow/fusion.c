@@ -249,8 +249,8 @@ static size_t spans_size(const flow_fusion_t *fusion)
 
 void flow_fusion_end(flow_fusion_t *fusion)
 {
-    flow_cause_t inside = {0}, *outside = flow_received_cause;
-    flow_received_cause = &inside;
+    flow_aside_t aside;
+    flow_aside_begin(&aside);
     for (flow_fused_t *fused = fusion->begun; fused != fusion->end; fused++) {
         const flow_stage_options_t *options = options_of(fused);
         if (options->end)
@@ -258,8 +258,7 @@ void flow_fusion_end(flow_fusion_t *fusion)
         if (options->holds)
             flow_item_drop(options->holds, fused->stage.held);
     }
-    flow_received_cause = outside;
-    flow_cause_clear(&inside);
+    flow_aside_end(&aside);
     flow_free(fusion->spans, spans_size(fusion));
 }
 

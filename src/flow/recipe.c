@@ -35,16 +35,14 @@ static void let_go(flow_t *flow, flow_t **dying)
     }
 }
 
-/* A call that fails inside `release` must not replace the message of a failure on its way up. */
 static void release_quietly(void (*release)(void *), void *owned)
 {
     if (!release)
         return;
-    flow_cause_t inside = {0}, *outside = flow_received_cause;
-    flow_received_cause = &inside;
+    flow_aside_t aside;
+    flow_aside_begin(&aside);
     release(owned);
-    flow_received_cause = outside;
-    flow_cause_clear(&inside);
+    flow_aside_end(&aside);
 }
 
 /* A loop, so that the length of a chain is not limited by the C stack. */

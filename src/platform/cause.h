@@ -42,6 +42,24 @@ flow_status_t flow_cause_restore(flow_cause_t cause);
 /* Returns `status`, and makes sure that no earlier message is taken for its own. */
 flow_status_t flow_raise(flow_status_t status);
 
+/* Between these two, a call that fails in users' code does not replace the message of a failure
+ * that is on its way up. */
+typedef struct {
+    flow_cause_t inside, *outside;
+} flow_aside_t;
+
+static inline void flow_aside_begin(flow_aside_t *aside)
+{
+    *aside = (flow_aside_t){.outside = flow_received_cause};
+    flow_received_cause = &aside->inside;
+}
+
+static inline void flow_aside_end(flow_aside_t *aside)
+{
+    flow_received_cause = aside->outside;
+    flow_cause_clear(&aside->inside);
+}
+
 /* Takes over `later`. It becomes `*first`, or if that is another failure, is suppressed by it. */
 void flow_cause_add(flow_cause_t *first, flow_cause_t later);
 /* Gives the failure `status`, last received here, an origin unless it has one. */
