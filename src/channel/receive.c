@@ -103,6 +103,8 @@ flow_status_t flow_channel_take(flow_channel_t *channel, void *out)
 {
     if (!flow_has_words(channel) || !flow_channel_try_lock(channel))
         return take_generally(channel, out);
+    if (FLOW_UNLIKELY(channel->senders.clauses.first))
+        return flow_channel_take_and_unlock(channel, out);
     return take_and_unlock(channel, FLOW_WORD, out) ? FLOW_OK : come_away_empty(channel);
 }
 
@@ -135,10 +137,21 @@ FLOW_OUTLINE flow_op_t receive_generally(flow_co_t *co, flow_channel_t *channel,
     return flow_done(co, status);
 }
 
+/* Called locked. It stands apart so that the other cases need no registers saved. */
+FLOW_OUTLINE flow_op_t receive_from_sender(flow_co_t *co, flow_channel_t *channel, flow_slot_t out)
+{
+    if (FLOW_LIKELY(take_and_unlock(channel, FLOW_WORD, out.at)))
+        return flow_done(co, FLOW_OK);
+    flow_spin_unlock(&channel->lock);
+    return receive_generally(co, channel, out);
+}
+
 flow_op_t flow_receive(flow_co_t *co, flow_channel_t *channel, flow_slot_t out)
 {
     if (flow_is_word_of(channel, out) && flow_is_off_stack(out.at) && !flow_is_cancelled(co) &&
         flow_channel_try_lock(channel)) {
+        if (channel->senders.clauses.first)
+            return receive_from_sender(co, channel, out);
         if (take_and_unlock(channel, FLOW_WORD, out.at))
             return flow_done(co, FLOW_OK);
         if (FLOW_LIKELY(!flow_cause_is_set(channel->end)))

@@ -16,7 +16,7 @@ void flow_refuse_emit(const flow_frame_t *frame, const char *who)
                   who, frame->fn->name);
 }
 
-static inline flow_status_t emit(flow_co_t *co, flow_slot_t item)
+FLOW_OUTLINE flow_status_t emit(flow_co_t *co, flow_slot_t item)
 {
     flow_sink_t *sink;
     flow_status_t status = flow_current_sink(co, &sink, "flow_emit");
@@ -33,10 +33,14 @@ static inline flow_status_t emit(flow_co_t *co, flow_slot_t item)
 
 flow_op_t flow_emit(flow_co_t *co, flow_slot_t item)
 {
-    return flow_done(co, emit(co, item));
+    const flow_frame_t *frame = co->top;
+    flow_sink_t *sink = FLOW_LIKELY(frame->env) ? frame->env->sink : NULL;
+    bool plain = sink && !flow_frame_is(frame, FLOW_FRAME_MUTE) &&
+                 flow_slot_is_exactly(sink->type, item) && !flow_is_cancelled(co);
+    return flow_done(co, FLOW_LIKELY(plain) ? sink->one(co, sink, item) : emit(co, item));
 }
 
-static flow_status_t emit_many(flow_co_t *co, flow_slot_t first, size_t count)
+FLOW_INLINE flow_status_t emit_many(flow_co_t *co, flow_slot_t first, size_t count)
 {
     const char *who = "flow_emit_many";
     flow_sink_t *sink;

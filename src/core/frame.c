@@ -3,6 +3,8 @@
 #include "platform/memory.h"
 #include <errno.h>
 
+enum { LARGE_FRAME = 4096 };
+
 /* Before the first frame of each segment but the coroutine's own. */
 typedef struct {
     char *free, *limit; /* of the segment below */
@@ -20,8 +22,10 @@ static size_t usual_segment_size(size_t depth)
 static bool add_segment(flow_co_t *co, size_t room)
 {
     size_t size = sizeof(segment_t) + room;
+    /* Some room is left after a large frame, or each of its calls would need a segment. */
+    size_t spare = room > LARGE_FRAME ? LARGE_FRAME / 2 : 0;
     if (!flow_memory_is_checked)
-        size = flow_max(size, usual_segment_size(co->top->point.depth_ + 1U));
+        size = flow_max(size + spare, usual_segment_size(co->top->point.depth_ + 1U));
     segment_t *segment = flow_alloc(size);
     if (!segment)
         return false;

@@ -90,12 +90,21 @@ static inline flow_frame_t *flow_frame_carve(flow_co_t *co, const flow_fn_t *fn,
     return frame;
 }
 
+/* memcpy, with no call for one or two words. */
+static inline void *flow_copy_arguments(void *to, const void *from, size_t size)
+{
+    if (size < 8 || size > 16)
+        return memcpy(to, from, size);
+    memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
+    return memcpy(to, from, 8);
+}
+
 /* Copies the block's arguments, and zeroes its locals. */
 static inline void flow_frame_fill(flow_frame_t *frame, flow_block_t block)
 {
     size_t given = block.args_ ? block.fn_->args_size : 0;
     if (given)
-        memcpy(frame->self, block.args_, given);
+        flow_copy_arguments(frame->self, block.args_, given);
     /* What is left is often only padding. */
     size_t rest = block.fn_->frame_size - given;
     if (rest == sizeof(uint64_t))

@@ -22,10 +22,8 @@ void flow_type_drop(const flow_type_t *type, void *item)
     memset(item, 0, type->size);
 }
 
-void flow_items_drop(const flow_type_t *type, void *items, size_t count)
+void flow_items_drop_each(const flow_type_t *type, void *items, size_t count)
 {
-    if (!count || !type->drop)
-        return;
     if (type->drop == flow_bytes_drop_ && type->size == sizeof(flow_bytes_t))
         flow_bytes_unref_many(items, count);
     else

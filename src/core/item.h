@@ -55,7 +55,13 @@ static inline void flow_item_drop(const flow_type_t *type, void *item)
         flow_type_drop(type, item);
 }
 
-void flow_items_drop(const flow_type_t *type, void *items, size_t count);
+void flow_items_drop_each(const flow_type_t *type, void *items, size_t count);
+
+static inline void flow_items_drop(const flow_type_t *type, void *items, size_t count)
+{
+    if (count && type->drop)
+        flow_items_drop_each(type, items, count);
+}
 
 static inline bool flow_type_is_move_only(const flow_type_t *type)
 {
@@ -102,9 +108,16 @@ flow_status_t flow_check_count(size_t count, size_t size, const char *who);
 flow_status_t flow_check_odd_slot(const flow_type_t *type, flow_slot_t slot, bool written,
                                   const char *who);
 
+/* A slot's size and kind, to be compared at once. */
+static inline uint64_t flow_slot_shape(flow_slot_t slot)
+{
+    return slot.size | (uint64_t)slot.kind << 32;
+}
+
 static inline bool flow_slot_is_exactly(const flow_type_t *type, flow_slot_t slot)
 {
-    return slot.size == type->size && slot.kind == type->kind_ && slot.at;
+    uint64_t shape = flow_slot_shape(slot);
+    return (uint32_t)shape == type->size && shape >> 32 == type->kind_ && slot.at;
 }
 
 /* A word is eight bytes of plain data. Code that is given this type as a constant, in place of
@@ -114,12 +127,6 @@ static inline bool flow_slot_is_exactly(const flow_type_t *type, flow_slot_t slo
 static inline bool flow_type_is_word(const flow_type_t *type)
 {
     return type->size == sizeof(uint64_t) && !type->drop && !type->copy;
-}
-
-/* A slot's size and kind, to be compared at once. */
-static inline uint64_t flow_slot_shape(flow_slot_t slot)
-{
-    return slot.size | (uint64_t)slot.kind << 32;
 }
 
 #define FLOW_NO_SHAPE UINT64_MAX

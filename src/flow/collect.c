@@ -5,7 +5,7 @@
 /* ---- The producer ---------------------------------------------------------------------------- */
 
 /* Pushes the frame of `node`, which emits into `env` whatever the frames below may do. */
-static flow_frame_t *push_producer(flow_co_t *co, const flow_t *node, const flow_env_t *env)
+FLOW_INLINE flow_frame_t *push_producer(flow_co_t *co, const flow_t *node, const flow_env_t *env)
 {
     const flow_fn_t *fn = node->producer.block.fn_;
     flow_frame_t *frame =

@@ -235,6 +235,20 @@ flow_block_t flow_block_with_flow(flow_block_t block, flow_t *flow)
 
 /* ---- Producers ------------------------------------------------------------------------------- */
 
+flow_t *flow_producer_node(const char *name, flow_t *upstream, const flow_type_t *type,
+                           const flow_fn_t *fn, const void *args, size_t scratch)
+{
+    size_t args_size = args ? fn->args_size : 0;
+    flow_t *node = node_new(FLOW_NODE_PRODUCER, name, upstream, type, args_size);
+    if (FLOW_UNLIKELY(!node))
+        return NULL;
+    node->producer.block =
+        flow_block_of(fn, args_size ? flow_copy_arguments(node->tail, args, args_size) : NULL);
+    node->producer.scratch = scratch;
+    node->producer.heat = FLOW_COLD;
+    return node;
+}
+
 flow_t *flow_producer(const char *name, flow_t *upstream, const flow_type_t *type,
                       flow_block_t block, size_t scratch)
 {
@@ -243,18 +257,16 @@ flow_t *flow_producer(const char *name, flow_t *upstream, const flow_type_t *typ
         status = flow_check_type(type, name);
     if (status == FLOW_OK)
         status = flow_check_block(block, name);
-    size_t args_size = status == FLOW_OK && block.args_ ? block.fn_->args_size : 0;
-    flow_t *node =
-        status == FLOW_OK ? node_new(FLOW_NODE_PRODUCER, name, upstream, type, args_size) : NULL;
+    flow_t *node = status == FLOW_OK
+                       ? flow_producer_node(name, upstream, type, block.fn_, block.args_, scratch)
+                       : NULL;
     if (!node) {
         release_quietly(block.release_, block.owned_);
         return status == FLOW_OK ? refuse_for_memory(name, upstream)
                                  : flow_refuse(upstream, status);
     }
-    block.args_ = args_size ? memcpy(node->tail, block.args_, args_size) : NULL;
-    node->producer.block = block;
-    node->producer.scratch = scratch;
-    node->producer.heat = FLOW_COLD;
+    node->producer.block.owned_ = block.owned_;
+    node->producer.block.release_ = block.release_;
     return node;
 }
 

@@ -76,6 +76,10 @@ flow_t *flow_expect_callback(const char *name, flow_t *flow, const flow_callback
  * NULL. */
 flow_t *flow_producer(const char *name, flow_t *upstream, const flow_type_t *type,
                       flow_block_t block, size_t scratch);
+/* The same with no check, for a block that owns nothing. Without memory: NULL, and nothing taken.
+ */
+flow_t *flow_producer_node(const char *name, flow_t *upstream, const flow_type_t *type,
+                           const flow_fn_t *fn, const void *args, size_t scratch);
 /* The arguments of a producer that runs a user's block. */
 typedef struct {
     flow_t *upstream;

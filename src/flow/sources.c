@@ -38,9 +38,11 @@ FLOW_END
 
 flow_t *flow_range(int64_t from, int64_t to)
 {
-    return flow_producer(__func__, NULL, FLOW_TYPE(int64_t),
-                         FLOW_BLOCK(range, .from = from, .to = to),
-                         next_span(from, to) * sizeof(int64_t) + FLOW_VECTOR_BYTES);
+    flow_block_t block = FLOW_BLOCK(range, .from = from, .to = to);
+    flow_t *flow = flow_producer_node(__func__, NULL, FLOW_TYPE(int64_t), block.fn_, block.args_,
+                                      next_span(from, to) * sizeof(int64_t) + FLOW_VECTOR_BYTES);
+    return flow ? flow
+                : flow_refuse(NULL, flow_fail(-ENOMEM, "flow_range: no memory to build the flow"));
 }
 
 /* ---- Arrays ---------------------------------------------------------------------------------- */
