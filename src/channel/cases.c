@@ -15,11 +15,6 @@ static flow_status_t check_receive(const flow_case_t *what, const char *who)
     return flow_check_receive(what->object_, what->slot_, who);
 }
 
-static flow_status_t attempt_receive(const flow_case_t *what)
-{
-    return flow_channel_take(what->object_, what->slot_.at);
-}
-
 static bool enlist_receive(flow_arm_t *arm, flow_co_t *co)
 {
     flow_channel_t *channel = arm->what.object_;
@@ -132,7 +127,7 @@ flow_case_t flow_case_await(flow_job_t *job, flow_slot_t out)
 }
 
 const flow_case_kind_t flow_case_kinds[] = {
-    [RECEIVE] = {check_receive, attempt_receive, .enlist = enlist_receive},
+    [RECEIVE] = {check_receive, .enlist = enlist_receive},
     [SEND] = {check_send, attempt_send, .enlist = enlist_send},
     [SEND_COPY] = {check_send, attempt_send, enlist_send, .prepare = copy_item,
                    .release = drop_copy},

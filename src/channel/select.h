@@ -13,7 +13,8 @@ typedef struct {
     bool copied;        /* its slot is the copy of a const item */
 } flow_arm_t;
 
-/* All but `attempt` may be NULL. A case that times out has a positive `limit_`. */
+/* All but `attempt` may be NULL, and that too for a receive, which select attempts itself. A case
+ * that times out has a positive `limit_`. */
 typedef struct {
     /* Reports misuse. */
     flow_status_t (*check)(const flow_case_t *what, const char *who);

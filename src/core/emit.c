@@ -33,10 +33,8 @@ FLOW_OUTLINE flow_status_t emit(flow_co_t *co, flow_slot_t item)
 
 flow_op_t flow_emit(flow_co_t *co, flow_slot_t item)
 {
-    const flow_frame_t *frame = co->top;
-    flow_sink_t *sink = FLOW_LIKELY(frame->env) ? frame->env->sink : NULL;
-    bool plain = sink && !flow_frame_is(frame, FLOW_FRAME_MUTE) &&
-                 flow_slot_is_exactly(sink->type, item) && !flow_is_cancelled(co);
+    flow_sink_t *sink = flow_frame_sink(co->top);
+    bool plain = sink && flow_slot_is_exactly(sink->type, item) && !flow_is_cancelled(co);
     return flow_done(co, FLOW_LIKELY(plain) ? sink->one(co, sink, item) : emit(co, item));
 }
 

@@ -245,16 +245,22 @@ static inline void flow_block_release(flow_block_t block)
         block.release_(block.owned_);
 }
 
+/* Where `frame` emits to; NULL if it has no sink or may not emit. */
+static inline flow_sink_t *flow_frame_sink(const flow_frame_t *frame)
+{
+    return FLOW_LIKELY(frame->env && !flow_frame_is(frame, FLOW_FRAME_MUTE)) ? frame->env->sink
+                                                                             : NULL;
+}
+
 void flow_refuse_emit(const flow_frame_t *frame, const char *who);
 
 /* The top frame's sink, or FLOW_EMISUSE if it has none or may not emit. */
 static inline flow_status_t flow_current_sink(flow_co_t *co, flow_sink_t **sink, const char *who)
 {
-    const flow_frame_t *frame = co->top;
-    *sink = FLOW_LIKELY(frame->env) ? frame->env->sink : NULL;
-    if (FLOW_LIKELY(*sink && !flow_frame_is(frame, FLOW_FRAME_MUTE)))
+    *sink = flow_frame_sink(co->top);
+    if (FLOW_LIKELY(*sink))
         return FLOW_OK;
-    flow_refuse_emit(frame, who);
+    flow_refuse_emit(co->top, who);
     return FLOW_EMISUSE;
 }
 #endif

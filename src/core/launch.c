@@ -131,6 +131,11 @@ static bool changes_context(const flow_launch_options_t *options)
     return options->name || options->dispatcher || options->on_failure || options->key;
 }
 
+static inline bool needs_details(flow_block_t block, const flow_launch_options_t *options)
+{
+    return block.release_ || options->job || options->result || changes_context(options);
+}
+
 static bool add_details(flow_co_t *co, flow_block_t block, const flow_launch_options_t *options)
 {
     flow_job_t *job = &co->job;
@@ -203,8 +208,7 @@ flow_status_t flow_job_create(flow_co_t **made, flow_scope_t *scope, flow_block_
         return status;
     }
     const flow_hooks_t *hooks = flow_hooks_now();
-    detailed = detailed || !scope || hooks || block.release_ || options->job || options->result ||
-               changes_context(options);
+    detailed = detailed || !scope || hooks || needs_details(block, options);
     flow_co_t *co = coroutine_new(scope, block, options->background);
     if (FLOW_UNLIKELY(!co || (detailed && !add_details(co, block, options)))) {
         if (co)
@@ -280,9 +284,9 @@ static inline bool is_plain(const flow_scope_t *scope, flow_block_t block,
 {
     static const flow_launch_options_t none = {.size_ = sizeof none};
     options = options ? options : &none;
-    return options->size_ == sizeof none && !changes_context(options) && !options->job &&
-           !options->result && options->start == FLOW_START_DEFAULT && !options->background &&
-           scope != &flow_global_scope && !block.release_ && !flow_hooks_now() &&
+    return options->size_ == sizeof none && !needs_details(block, options) &&
+           options->start == FLOW_START_DEFAULT && !options->background &&
+           scope != &flow_global_scope && !flow_hooks_now() &&
            flow_check_block(block, "flow_launch") == FLOW_OK &&
            check_room(scope, "flow_launch") == FLOW_OK;
 }

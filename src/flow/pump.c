@@ -86,8 +86,7 @@ FLOW_INLINE flow_status_t let_out(flow_co_t *co, flow_collection_t *collection, 
                                   void *items, size_t count)
 {
     if (route.outlet == FLOW_TO_NOWHERE) {
-        if (route.out->drop)
-            flow_items_drop(route.out, items, count);
+        flow_items_drop(route.out, items, count);
         return FLOW_OK;
     }
     if (route.outlet != FLOW_TO_SINK)
